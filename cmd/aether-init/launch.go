@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+
+	"aether/internal/wire"
+)
+
+// launch becomes the command. It is a process of its own so that the only call
+// between loading the command's filter and the command itself is execve.
+func launch() error {
+	var command wire.Command
+	if _, err := receiveInherited(&command); err != nil {
+		return err
+	}
+	unix.Umask(0o022)
+	// When memory runs out the kernel should pick the command, not PID 1 or a program of the user's.
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	dir := cmp.Or(command.Dir, "/")
+	if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chdir(dir)); err != nil {
+		return fmt.Errorf("aether: %w", err)
+	}
+	program, err := findProgram(command)
+	if err == nil {
+		err = execUnder(command.Filter, program, command.Args, command.Env)
+	}
+	code, reason := 126, "cannot be run: "+err.Error()
+	if program == "" && (errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)) {
+		code, reason = 127, "not found in the sandbox"
+	} else if errors.Is(err, fs.ErrNotExist) {
+		reason = "its interpreter is not in the sandbox, or its #! line has a Windows line ending"
+	}
+	fmt.Fprintf(os.Stderr, "aether: %s: %s\n", command.Args[0], reason)
+	os.Exit(code)
+	return nil
+}
+
+func findProgram(command wire.Command) (string, error) {
+	for _, entry := range command.Env {
+		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+			if err := os.Setenv("PATH", path); err != nil {
+				return "", err
+			}
+		}
+	}
+	return exec.LookPath(command.Args[0])
+}
+
+// execUnder loads a seccomp filter and runs a program in place of this one. It returns only on failure.
+func execUnder(filter []bpf.RawInstruction, program string, args, env []string) error {
+	path, pathErr := syscall.BytePtrFromString(program)
+	argv, argsErr := syscall.SlicePtrFromStrings(args)
+	envp, envErr := syscall.SlicePtrFromStrings(env)
+	if err := errors.Join(pathErr, argsErr, envErr); err != nil {
+		return err
+	}
+	if len(filter) == 0 {
+		return errors.New("there is no seccomp filter")
+	}
+	// Whatever aether's own parent left open must not reach the sandbox.
+	if err := unix.CloseRange(3, ^uint(0), unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return os.NewSyscallError("close_range", err)
+	}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	// bpf.RawInstruction has the layout of struct sock_filter.
+	header := unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
+	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header))); errno != 0 {
+		return os.NewSyscallError("seccomp", errno)
+	}
+	_, _, errno := unix.RawSyscall(unix.SYS_EXECVE, uintptr(unsafe.Pointer(path)), uintptr(unsafe.Pointer(&argv[0])), uintptr(unsafe.Pointer(&envp[0])))
+	return errno
+}

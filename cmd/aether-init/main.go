@@ -1,0 +1,49 @@
+// Aether-init is PID 1 in every sandbox. For the native backend it also builds the sandbox.
+// Only aether runs it. It links no C library, so it works in any image.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"aether/internal/wire"
+)
+
+// Capabilities, ids and seccomp filters belong to a thread, and exec keeps those of its caller.
+func init() { runtime.LockOSThread() }
+
+// inheritedFD is where a mode finds its connection to the process that started it.
+const inheritedFD = 3
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(125)
+	}
+}
+
+func run(args []string) error {
+	switch {
+	case len(args) == 1 && args[0] == wire.ModeLaunch:
+		return launch()
+	case os.Getpid() != 1:
+	case len(args) == 0:
+		return serve()
+	case args[0] == wire.ModeBuild:
+		return build()
+	case args[0] == wire.ModeProbe:
+		return probe()
+	}
+	return errors.New("aether-init only runs inside a sandbox; use aether")
+}
+
+func receiveInherited(message any) ([]*os.File, error) {
+	conn, err := wire.NewConn(inheritedFD)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.Receive(message)
+}

@@ -1,0 +1,65 @@
+package main
+
+import (
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+const memoryInterval = 50 * time.Millisecond
+
+// awaitMemoryOver returns once the sandbox uses more than limit bytes. It stands in for a cgroup.
+func awaitMemoryOver(limit int64) {
+	var inMemory []*mountinfo.Info
+	for {
+		time.Sleep(memoryInterval)
+		if inMemory == nil {
+			// Without the list, processes are still counted.
+			inMemory, _ = mountinfo.GetMounts(func(mount *mountinfo.Info) (skip, stop bool) {
+				return mount.FSType != "tmpfs" || mount.Root != "/" || !strings.HasPrefix(mount.Options, "rw"), false
+			})
+		}
+		files := usedByFiles(inMemory)
+		// The quick count takes a page that forks share once for each, so the slow one has the last word.
+		if files+usedByProcesses(false) > limit && files+usedByProcesses(true) > limit {
+			return
+		}
+	}
+}
+
+func usedByFiles(mounts []*mountinfo.Info) (total int64) {
+	for _, mount := range mounts {
+		var stat unix.Statfs_t
+		if unix.Statfs(mount.Mountpoint, &stat) == nil {
+			total += int64(stat.Blocks-stat.Bfree) * stat.Bsize
+		}
+	}
+	return total
+}
+
+func usedByProcesses(exact bool) (total int64) {
+	processes, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well formed
+	for _, process := range processes {
+		if exact {
+			if shares, err := readFields(process + "/smaps_rollup"); err == nil {
+				total += sumKiB(shares, "Pss_Anon", "Pss_Shmem", "SwapPss")
+				continue
+			}
+		}
+		status, _ := readFields(process + "/status") // a process that has just ended uses nothing
+		total += sumKiB(status, "RssAnon", "RssShmem", "VmSwap")
+	}
+	return total
+}
+
+func sumKiB(fields map[string]string, names ...string) (bytes int64) {
+	for _, name := range names {
+		kib, _ := strconv.ParseInt(strings.TrimSuffix(fields[name], " kB"), 10, 64)
+		bytes += kib << 10
+	}
+	return bytes
+}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"aether/internal/wire"
+)
+
+// serve is PID 1's life: start the command, reap, and end the sandbox when the command or aether ends.
+func serve() error {
+	// The command has the same uid. This keeps it from PID 1's memory and descriptors, and so from the socket.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	// Catching a signal, unlike ignoring it, is not inherited. Each costs a thread switch, so only the fatal ones are.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP,
+		unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGSYS, unix.SIGPIPE)
+
+	conn, err := wire.Dial(wire.SocketPath)
+	if err != nil {
+		return err
+	}
+	var request wire.Start
+	lock, err := conn.Receive(&request)
+	if err != nil {
+		return err
+	}
+	defer wire.CloseAll(lock)
+	defer killAll()
+
+	pid, ends, err := startCommand(request)
+	if err != nil {
+		return errors.Join(err, conn.Send(wire.Started{Refusal: err.Error()}))
+	}
+	if err := conn.Send(wire.Started{}, ends...); err != nil {
+		return err
+	}
+	wire.CloseAll(ends)
+
+	var outOfMemory atomic.Bool
+	if request.MemoryToHold > 0 {
+		go func() {
+			awaitMemoryOver(request.MemoryToHold)
+			outOfMemory.Store(true)
+			signalAll(unix.SIGKILL)
+		}()
+	}
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		relaySignals(conn)
+	}()
+	code := reapUntil(pid)
+	killAll()
+	if err := conn.Send(wire.Exited{Code: code, OutOfMemory: outOfMemory.Load()}); err != nil {
+		return err
+	}
+	<-gone // aether reads the cgroup's counters, which go when PID 1 does
+	return nil
+}
+
+func startCommand(request wire.Start) (pid int, ends []*os.File, err error) {
+	if request.Version != wire.Version {
+		return 0, nil, fmt.Errorf("it speaks version %d and aether speaks %d; install the two together", wire.Version, request.Version)
+	}
+	if err := checkConfinement(request.UID); err != nil {
+		return 0, nil, fmt.Errorf("the sandbox is not confined: %w", err)
+	}
+	inner, ends, err := openStreams(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer wire.CloseAll(inner[:])
+	conn, peer, err := wire.Pair()
+	if err != nil {
+		return 0, nil, err
+	}
+	defer conn.Close()
+	pid, err = syscall.ForkExec(wire.InitPath, []string{wire.InitPath, wire.ModeLaunch}, &syscall.ProcAttr{
+		Files: []uintptr{inner[0].Fd(), inner[1].Fd(), inner[2].Fd(), inheritedFD: peer.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: request.Terminal},
+	})
+	if err = errors.Join(err, peer.Close()); err != nil {
+		return 0, nil, err
+	}
+	return pid, ends, conn.Send(request.Command)
+}
+
+// relaySignals passes on aether's signals, and kills everything when aether is gone.
+func relaySignals(conn *wire.Conn) {
+	defer signalAll(unix.SIGKILL)
+	for {
+		var message wire.Signal
+		if _, err := conn.Receive(&message); err != nil {
+			return
+		}
+		signalAll(unix.Signal(message.Number))
+	}
+}
+
+// signalAll reaches every process in the namespace but this one. It fails only if there is none.
+func signalAll(number unix.Signal) { _ = unix.Kill(-1, number) }
+
+// reapUntil reaps orphans until the command has ended, and returns its exit code as a shell would.
+func reapUntil(command int) int {
+	for {
+		var status unix.WaitStatus
+		switch pid, err := unix.Wait4(-1, &status, unix.WALL, nil); {
+		case errors.Is(err, unix.ECHILD):
+			return 125
+		case pid == command && status.Signaled():
+			return 128 + int(status.Signal())
+		case pid == command && status.Exited():
+			return status.ExitStatus()
+		}
+	}
+}
+
+// killAll returns when no other process is left.
+func killAll() {
+	signalAll(unix.SIGKILL)
+	for {
+		if _, err := unix.Wait4(-1, nil, unix.WALL, nil); errors.Is(err, unix.ECHILD) {
+			return
+		}
+	}
+}

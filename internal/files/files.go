@@ -1,0 +1,90 @@
+// Package files holds the file operations that several packages need and the standard library lacks.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Within reports whether path is folder or lies under it. Both must be clean.
+func Within(path, folder string) bool {
+	rest, ok := strings.CutPrefix(path, folder)
+	return ok && (rest == "" || rest[0] == '/' || folder == "/")
+}
+
+// Text drops a byte order mark, and turns UTF-16 that has one into UTF-8.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadText reads r as Text, and refuses more than limit bytes.
+func ReadText(r io.Reader, limit int64) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(Text(r), limit+1))
+	if err == nil && int64(len(text)) > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
+	}
+	return text, err
+}
+
+// Replace gives path the content that write produces, in one step for other processes.
+// If durable, the new content has also reached the disk when it returns.
+func Replace(path string, durable bool, write func(io.Writer) error) (err error) {
+	temp, err := os.CreateTemp(filepath.Dir(path), ".tmp-")
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = os.Remove(temp.Name())
+		}
+	}()
+	err = write(temp)
+	if err == nil && durable {
+		err = temp.Sync()
+	}
+	if err = errors.Join(err, temp.Close()); err != nil {
+		return err
+	}
+	if err = os.Rename(temp.Name(), path); err != nil || !durable {
+		return err
+	}
+	return Sync(filepath.Dir(path))
+}
+
+// Sync flushes a file or a folder to the disk.
+func Sync(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// FindPrograms lists the programs of that name on PATH, links resolved. It passes over any under
+// untrusted, and any that PATH finds by way of it or of the current folder.
+func FindPrograms(name, untrusted string) []string {
+	var found []string
+	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
+		if !filepath.IsAbs(folder) {
+			continue
+		}
+		program, err := exec.LookPath(filepath.Join(folder, name))
+		if err != nil {
+			continue
+		}
+		realFolder, folderErr := filepath.EvalSymlinks(folder)
+		program, err = filepath.EvalSymlinks(program)
+		if err == nil && folderErr == nil && (untrusted == "" || !Within(realFolder, untrusted) && !Within(program, untrusted)) {
+			found = append(found, program)
+		}
+	}
+	return found
+}

@@ -1,0 +1,163 @@
+package files
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// Folder is an open folder. Unlike os.Root, it follows no symlink at all, not even one that stays inside.
+type Folder struct{ file *os.File }
+
+// OpenFolder opens the folder at path, which may itself lead through symlinks.
+func OpenFolder(path string) (*Folder, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return &Folder{os.NewFile(uintptr(fd), path)}, nil
+}
+
+// Fd returns the descriptor, for the *at system calls.
+func (f *Folder) Fd() int { return int(f.file.Fd()) }
+
+// Path returns the path by which the folder was opened.
+func (f *Folder) Path() string { return f.file.Name() }
+
+// Close releases the folder.
+func (f *Folder) Close() error { return f.file.Close() }
+
+// Sync flushes the folder's entries to the disk.
+func (f *Folder) Sync() error { return f.file.Sync() }
+
+// Names lists the folder, in no order. It works once for each Folder.
+func (f *Folder) Names() ([]string, error) { return f.file.Readdirnames(-1) }
+
+// Open opens a path under the folder. A symlink on the way gives ELOOP.
+func (f *Folder) Open(path string, flags int, perm uint32) (*os.File, error) {
+	how := unix.OpenHow{
+		Flags:   uint64(flags | unix.O_CLOEXEC),
+		Mode:    uint64(perm),
+		Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
+	}
+	name := filepath.Join(f.Path(), path)
+	for {
+		fd, err := unix.Openat2(f.Fd(), path, &how)
+		switch {
+		case err == nil:
+			return os.NewFile(uintptr(fd), name), nil
+		case !errors.Is(err, unix.EINTR):
+			return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+		}
+	}
+}
+
+// Read opens a file for reading, without waiting should it have become a FIFO.
+func (f *Folder) Read(path string) (*os.File, error) {
+	return f.Open(path, unix.O_RDONLY|unix.O_NONBLOCK, 0)
+}
+
+// Sub opens a folder under this one.
+func (f *Folder) Sub(path string) (*Folder, error) {
+	file, err := f.Open(path, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	return &Folder{file}, nil
+}
+
+// In calls do with the folder that holds path, and path's last name.
+func (f *Folder) In(path string, do func(parent *Folder, name string) error) error {
+	folder, name := filepath.Split(path)
+	if folder == "" {
+		return do(f, name)
+	}
+	parent, err := f.Sub(folder)
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	return do(parent, name)
+}
+
+// Lstat describes path itself, even if it is a symlink.
+func (f *Folder) Lstat(path string) (stat unix.Stat_t, err error) {
+	err = f.In(path, func(parent *Folder, name string) error {
+		return parent.Wrap("stat", name, unix.Fstatat(parent.Fd(), name, &stat, unix.AT_SYMLINK_NOFOLLOW))
+	})
+	return stat, err
+}
+
+// Readlink returns the target of the symlink at path.
+func (f *Folder) Readlink(path string) (target string, err error) {
+	err = f.In(path, func(parent *Folder, name string) error {
+		buffer := make([]byte, unix.PathMax)
+		n, err := unix.Readlinkat(parent.Fd(), name, buffer)
+		target = string(buffer[:max(n, 0)])
+		return parent.Wrap("read link", name, err)
+	})
+	return target, err
+}
+
+// Wrap turns the error of a system call on name, if any, into one that gives the whole path.
+func (f *Folder) Wrap(op, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: filepath.Join(f.Path(), name), Err: err}
+}
+
+// RemoveAll removes an entry of the folder and all under it, whatever modes a sandbox left there.
+func (f *Folder) RemoveAll(name string) error {
+	err := unix.Unlinkat(f.Fd(), name, 0)
+	if errors.Is(err, unix.EISDIR) {
+		err = unix.Unlinkat(f.Fd(), name, unix.AT_REMOVEDIR)
+	}
+	if errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EEXIST) {
+		if err := f.empty(name); err != nil {
+			return err
+		}
+		err = unix.Unlinkat(f.Fd(), name, unix.AT_REMOVEDIR)
+	}
+	if errors.Is(err, unix.ENOENT) {
+		return nil
+	}
+	return f.Wrap("remove", name, err)
+}
+
+func (f *Folder) empty(name string) error {
+	_ = unix.Fchmodat(f.Fd(), name, 0o700, 0) // if this matters, the next step fails
+	sub, err := f.Sub(name)
+	if err != nil {
+		return err
+	}
+	defer sub.Close()
+	names, err := sub.Names()
+	for _, name := range names {
+		if failure := sub.RemoveAll(name); err == nil {
+			err = failure
+		}
+	}
+	return err
+}
+
+// RemoveAll is Folder.RemoveAll for a path.
+func RemoveAll(path string) error {
+	parent, err := OpenFolder(filepath.Dir(path))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer parent.Close()
+	return parent.RemoveAll(filepath.Base(path))
+}
+
+// Absent reports whether err says that a Folder has nothing at a path:
+// the name is missing, or a file or a symlink stands where a folder should.
+func Absent(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}

@@ -1,0 +1,76 @@
+// Package wire is the protocol between aether and aether-init.
+//
+// It must not import net or os/user: with cgo at hand, they would make aether-init dynamic.
+package wire
+
+import (
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/net/bpf"
+)
+
+// Version changes whenever the two programs must be upgraded together.
+const Version = 1
+
+// Where every sandbox has aether-init and its socket.
+const (
+	InitPath   = "/.aether/init"
+	SocketPath = "/.aether/socket"
+)
+
+// The first argument of aether-init, when it is not to serve as PID 1.
+const (
+	ModeBuild  = "build"  // build a native sandbox from a Blueprint, then become its PID 1
+	ModeProbe  = "probe"  // try the privileged steps of ModeBuild
+	ModeLaunch = "launch" // load a Command's filter, then become that command
+)
+
+// Blueprint is what ModeBuild reads from descriptor 3. Files that come with it are cgroups to join.
+type Blueprint struct {
+	Spec   specs.Spec
+	Filter []bpf.RawInstruction // Spec.Linux.Seccomp, compiled
+}
+
+// Command is the program that a sandbox exists to run.
+type Command struct {
+	Args, Env []string
+	Dir       string
+	Filter    []bpf.RawInstruction
+}
+
+// Start is aether's first message. A locked file comes with it, which PID 1 holds while it lives.
+type Start struct {
+	Version      int
+	Command      Command
+	UID          int
+	Terminal     bool
+	Rows, Cols   uint16
+	MergeOutput  bool  // stdout and stderr are one pipe, which keeps their order
+	MemoryToHold int64 // if not 0, no cgroup holds this limit and PID 1 must
+}
+
+// Signal is every later message from aether: a signal for all other processes in the sandbox.
+type Signal struct{ Number int }
+
+// Started answers Start. Unless it has a Refusal, the command's streams come with it:
+// a terminal's master, or stdin, stdout and (unless merged) stderr.
+type Started struct{ Refusal string }
+
+// Exited is PID 1's last message. No other process is left when it is sent.
+type Exited struct {
+	Code        int
+	OutOfMemory bool
+}
+
+// InitCalls are the system calls that PID 1, and a runtime on its way there, cannot do without.
+// PID 1 runs under the command's profile plus these; the command runs under its profile alone.
+var InitCalls = []string{
+	"arch_prctl", "brk", "capget", "capset", "chdir", "clock_gettime", "clock_nanosleep", "clone", "close",
+	"close_range", "connect", "dup3", "epoll_create1", "epoll_ctl", "epoll_pwait", "eventfd2", "execve",
+	"exit", "exit_group", "faccessat", "faccessat2", "fcntl", "fstat", "fstatfs", "futex", "getcwd",
+	"getdents64", "getegid", "geteuid", "getgid", "getpid", "getppid", "getrandom", "getrlimit", "gettid",
+	"getuid", "ioctl", "kill", "lseek", "madvise", "mkdirat", "mmap", "mprotect", "munmap", "nanosleep",
+	"newfstatat", "openat", "pipe2", "prctl", "pread64", "prlimit64", "read", "readlinkat", "recvmsg",
+	"restart_syscall", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sched_getaffinity", "sched_yield",
+	"seccomp", "sendmsg", "setrlimit", "setsid", "sigaltstack", "socket", "socketpair", "statfs", "tgkill",
+	"umask", "uname", "wait4", "write",
+}

@@ -1,0 +1,153 @@
+// Package docker runs sandboxes on a local Docker engine, version 20.10 or later.
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/client"
+
+	"aether/internal/files"
+	"aether/internal/problem"
+	"aether/sandbox"
+	"aether/sandbox/internal/oci"
+	"aether/sandbox/internal/supervisor"
+)
+
+// callTimeout bounds a call that must not be cut short by the caller, or it would leave things behind.
+const callTimeout = time.Minute
+
+// Backend is a connection to one engine.
+type Backend struct {
+	client   *client.Client
+	initPath string
+}
+
+// New returns a backend for the engine at address, as Address gives it. It does not connect yet.
+func New(address, initPath string) (*Backend, error) {
+	if !strings.HasPrefix(address, "unix://") {
+		scheme, _, _ := strings.Cut(address, "://") // the rest may hold a password
+		return nil, problem.New(problem.Internal, "the Docker engine is not on a unix socket (%s), so it may not see this machine's files", scheme).
+			Hint("set DOCKER_HOST to a local engine, such as %s", client.DefaultDockerHost)
+	}
+	engine, err := client.NewClientWithOpts(client.WithHost(address), client.WithAPIVersionNegotiation())
+	if err != nil {
+		return nil, fmt.Errorf("the Docker address %s: %w", address, err)
+	}
+	return &Backend{engine, initPath}, nil
+}
+
+// Close implements sandbox.Backend.
+func (b *Backend) Close() error { return b.client.Close() }
+
+// Run implements sandbox.Backend.
+func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (_ sandbox.Exit, err error) {
+	super, err := supervisor.Listen(spec)
+	if err != nil {
+		return sandbox.Exit{}, err
+	}
+	defer super.Close()
+	detached, detach := context.WithCancel(context.WithoutCancel(ctx))
+	defer detach()
+	defer func() {
+		if removeErr := b.Remove(detached, spec.Dir); err == nil {
+			err = removeErr
+		}
+	}()
+	if err := b.start(detached, spec); err != nil {
+		return sandbox.Exit{}, fmt.Errorf("start a Docker container: %w", err)
+	}
+	lost := make(chan error, 1)
+	go func() {
+		ended, failed := b.client.ContainerWait(detached, oci.Name(spec.Dir), container.WaitConditionNotRunning)
+		select {
+		case status := <-ended:
+			lost <- fmt.Errorf("the container ended with code %d", status.StatusCode)
+		case err := <-failed:
+			lost <- fmt.Errorf("%w at %s: %w", supervisor.ErrEngineLost, b.client.DaemonHost(), rootCause(err))
+		}
+	}()
+	return super.Supervise(ctx, lost)
+}
+
+func (b *Backend) start(ctx context.Context, spec sandbox.Spec) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if err := oci.WriteRoot(spec); err != nil {
+		return err
+	}
+	skeleton, err := newSkeleton(spec.Image)
+	if err != nil {
+		return err
+	}
+	config, host, err := describe(spec, skeleton.reference, b.initPath)
+	if err != nil {
+		return err
+	}
+	name := oci.Name(spec.Dir)
+	_, err = b.client.ContainerCreate(ctx, config, host, nil, nil, name)
+	if errdefs.IsNotFound(err) {
+		if err = b.importSkeleton(ctx, skeleton); err == nil {
+			_, err = b.client.ContainerCreate(ctx, config, host, nil, nil, name)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return b.client.ContainerStart(ctx, name, container.StartOptions{})
+}
+
+// Remove implements sandbox.Backend.
+func (b *Backend) Remove(ctx context.Context, dir string) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	name := oci.Name(dir)
+	var err error
+	if os.Geteuid() != 0 {
+		err = b.emptyWorkFolders(ctx, name)
+	}
+	if err == nil {
+		err = b.client.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	}
+	if errdefs.IsNotFound(err) {
+		err = nil
+	} else if err != nil {
+		err = fmt.Errorf("remove the container %s: %w", name, err)
+	}
+	return errors.Join(err, supervisor.AwaitEnd(ctx, dir))
+}
+
+// emptyWorkFolders lets an ordinary user delete the overlays' work folders. After a deletion in an
+// overlay the kernel leaves a file of root's there, which only the next mount clears.
+func (b *Backend) emptyWorkFolders(ctx context.Context, name string) error {
+	// The container may have ended already; if anything worse is wrong, the next call says so.
+	_ = b.client.ContainerKill(ctx, name, "KILL")
+	ended, failed := b.client.ContainerWait(ctx, name, container.WaitConditionNotRunning)
+	select {
+	case <-ended:
+	case err := <-failed:
+		return err
+	}
+	inspected, err := b.client.ContainerInspect(ctx, name)
+	if err != nil {
+		return err
+	}
+	for _, m := range inspected.HostConfig.Mounts {
+		if m.Type != mount.TypeVolume {
+			continue
+		}
+		if inner := m.VolumeOptions.Labels[workLabel] + "/work"; files.RemoveAll(inner) != nil {
+			// Looking into a stopped container mounts its volumes, and unmounts them again.
+			_, _ = b.client.ContainerStatPath(ctx, name, "/")
+			return nil
+		}
+	}
+	return nil
+}

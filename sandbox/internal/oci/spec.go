@@ -1,0 +1,111 @@
+// Package oci translates a sandbox.Spec into the OCI runtime spec that the backends share.
+package oci
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"aether/internal/wire"
+	"aether/sandbox"
+	"aether/seccomp"
+)
+
+// cpuPeriod is the kernel's default scheduling period, in microseconds.
+const cpuPeriod = 100_000
+
+// Name returns what engines and cgroups call the sandbox whose Spec.Dir is dir.
+func Name(dir string) string {
+	sum := sha256.Sum256([]byte(dir))
+	return fmt.Sprintf("aether-%x", sum[:8])
+}
+
+// New returns the runtime spec for a sandbox. Its process is aether-init, which learns of the command later.
+func New(spec sandbox.Spec, initPath string) *specs.Spec {
+	uid, gid := sandbox.User()
+	return &specs.Spec{
+		Version:  "1.0.2", // the newest that containerd 1.6 knows
+		Hostname: sandbox.Hostname,
+		Root:     &specs.Root{Path: RootPath(spec.Dir), Readonly: true},
+		Mounts:   append(kernelMounts(), Mounts(spec, initPath)...),
+		Process: &specs.Process{
+			Args:            []string{wire.InitPath},
+			Cwd:             "/",
+			User:            specs.User{UID: uint32(uid), GID: uint32(gid)},
+			Capabilities:    &specs.LinuxCapabilities{},
+			NoNewPrivileges: true,
+			// A core dump would go to the host's handler.
+			Rlimits: []specs.POSIXRlimit{{Type: "RLIMIT_CORE"}},
+		},
+		Linux: &specs.Linux{
+			Namespaces: []specs.LinuxNamespace{
+				{Type: specs.MountNamespace}, {Type: specs.PIDNamespace}, {Type: specs.NetworkNamespace},
+				{Type: specs.IPCNamespace}, {Type: specs.UTSNamespace}, {Type: specs.CgroupNamespace},
+			},
+			CgroupsPath:   Name(spec.Dir), // relative, so that it stays under the limits of whoever runs it
+			Resources:     Resources(spec.Limits),
+			Seccomp:       InitProfile(spec),
+			MaskedPaths:   MaskedPaths,
+			ReadonlyPaths: ReadOnlyPaths,
+		},
+	}
+}
+
+// InitProfile returns the profile for the whole sandbox. PID 1 adds the command's exact one on top.
+func InitProfile(spec sandbox.Spec) *seccomp.Profile {
+	return seccomp.Allowing(spec.Seccomp, wire.InitCalls)
+}
+
+// Resources returns limits as cgroup settings.
+func Resources(limits sandbox.Limits) *specs.LinuxResources {
+	resources := &specs.LinuxResources{Devices: []specs.LinuxDeviceCgroup{{Allow: false, Access: "rwm"}}}
+	if limits.Memory > 0 {
+		resources.Memory = &specs.LinuxMemory{Limit: &limits.Memory, Swap: &limits.Memory} // Swap is memory plus swap
+	}
+	if limits.CPUs > 0 {
+		resources.CPU = &specs.LinuxCPU{Quota: new(int64(limits.CPUs * cpuPeriod)), Period: new(uint64(cpuPeriod))}
+	}
+	if limits.Processes > 0 {
+		resources.Pids = &specs.LinuxPids{Limit: &limits.Processes}
+	}
+	return resources
+}
+
+// RootPath returns where WriteRoot puts the image of the sandbox whose Spec.Dir is dir.
+func RootPath(dir string) string { return filepath.Join(dir, "root") }
+
+// WriteRoot writes the image's files. Each sandbox has its own copy, as a runtime adds mount points to it.
+func WriteRoot(spec sandbox.Spec) error {
+	root := RootPath(spec.Dir)
+	if err := sandbox.MakeFolder(root); err != nil {
+		return err
+	}
+	for _, file := range spec.Image.Files {
+		if err := writeFile(filepath.Join(root, file.Path), file); err != nil {
+			return fmt.Errorf("write the image: %w", err)
+		}
+	}
+	return nil
+}
+
+func writeFile(path string, file sandbox.File) (err error) {
+	switch file.Mode.Type() {
+	case fs.ModeSymlink:
+		return os.Symlink(file.Content, path)
+	case fs.ModeDir:
+		err = os.Mkdir(path, 0o700)
+	default:
+		err = os.WriteFile(path, []byte(file.Content), 0o600)
+	}
+	if err == nil {
+		err = sandbox.Own(path)
+	}
+	if err == nil {
+		err = os.Chmod(path, file.Mode)
+	}
+	return err
+}

@@ -1,0 +1,76 @@
+package supervisor
+
+import (
+	"io/fs"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"aether/sandbox"
+)
+
+// diskWatch measures what a sandbox has written. Walking its folders is slow, so it does that
+// only when the filesystem has lost enough free space for the sandbox to be over its limit.
+type diskWatch struct {
+	folders   []string
+	since     time.Time
+	limit     int64
+	walkBelow int64 // free space
+}
+
+func newDiskWatch(spec sandbox.Spec) *diskWatch {
+	w := &diskWatch{since: time.Now()}
+	for _, mount := range spec.Mounts {
+		switch mount.Kind {
+		case sandbox.Writable:
+			w.folders = append(w.folders, mount.Source)
+		case sandbox.Overlay:
+			w.folders = append(w.folders, mount.Upper)
+		}
+	}
+	if free, ok := w.free(); ok && spec.Limits.Disk > 0 {
+		// The rest of the machine needs room too, and so does storing the sandbox's work.
+		w.limit = min(spec.Limits.Disk, free/4*3)
+		w.walkBelow = free - w.limit
+	}
+	return w
+}
+
+func (w *diskWatch) free() (int64, bool) {
+	var stat unix.Statfs_t
+	if len(w.folders) == 0 || unix.Statfs(w.folders[0], &stat) != nil {
+		return 0, false
+	}
+	return int64(stat.Bavail) * stat.Bsize, true
+}
+
+func (w *diskWatch) exceeded() bool {
+	free, ok := w.free()
+	if !ok || w.limit == 0 || free >= w.walkBelow {
+		return false
+	}
+	written := w.written()
+	w.walkBelow = free - (w.limit - written)
+	return written > w.limit
+}
+
+func (w *diskWatch) written() (total int64) {
+	const clockTick = 10 * time.Millisecond // file times lag the clock by up to this
+	for _, folder := range w.folders {
+		// The sandbox is running, so entries come and go; what cannot be read is not counted.
+		_ = filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, _ error) error {
+			if entry == nil {
+				return nil
+			}
+			if info, err := entry.Info(); err == nil {
+				if stat := info.Sys().(*syscall.Stat_t); time.Unix(stat.Ctim.Unix()).Add(clockTick).After(w.since) {
+					total += stat.Blocks * 512
+				}
+			}
+			return nil
+		})
+	}
+	return total
+}

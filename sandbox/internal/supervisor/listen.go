@@ -1,0 +1,122 @@
+// Package supervisor is aether's end of the line to a sandbox's PID 1. It starts the command, carries
+// its streams, watches its limits and learns how it ended, so a backend only has to start a container.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"aether/internal/files"
+	"aether/internal/wire"
+	"aether/sandbox"
+	"aether/seccomp"
+)
+
+const socketName = "socket"
+
+// SocketPath returns the socket that a backend must mount at wire.SocketPath.
+func SocketPath(dir string) string { return filepath.Join(dir, socketName) }
+
+// AwaitEnd waits until no process is left in the sandbox whose Spec.Dir is dir. It needs no engine:
+// PID 1 holds a lock on a file there from before the command starts until it has reaped everything.
+func AwaitEnd(ctx context.Context, dir string) error {
+	return files.AwaitUnlock(ctx, alivePath(dir))
+}
+
+func alivePath(dir string) string { return filepath.Join(dir, "alive") }
+
+// Supervisor serves one sandbox.
+type Supervisor struct {
+	spec     sandbox.Spec
+	command  wire.Command
+	listener *net.UnixListener
+}
+
+// Listen checks spec and makes the socket, before the backend starts its container.
+func Listen(spec sandbox.Spec) (*Supervisor, error) {
+	switch {
+	case len(spec.Args) == 0:
+		return nil, errors.New("the sandbox has no command")
+	case spec.Seccomp == nil:
+		return nil, errors.New("the sandbox has no seccomp profile")
+	}
+	filter, err := seccomp.Compile(spec.Seccomp, runtime.GOARCH)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := files.OpenFolder(spec.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	// A socket's address ends at 108 bytes, and the folder's path may not.
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), socketName)})
+	if err != nil {
+		return nil, fmt.Errorf("make a socket in %s: %w", spec.Dir, err)
+	}
+	listener.SetUnlinkOnClose(false)
+	if err := sandbox.Own(SocketPath(spec.Dir)); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	command := wire.Command{Args: spec.Args, Env: mergeEnv(spec.Image.Env, spec.Env), Dir: spec.WorkDir, Filter: filter}
+	return &Supervisor{spec: spec, command: command, listener: listener}, nil
+}
+
+// Close releases the socket.
+func (s *Supervisor) Close() { _ = s.listener.Close() }
+
+// mergeEnv keeps the last value of each name.
+func mergeEnv(lists ...[]string) []string {
+	var env []string
+	for _, entry := range slices.Concat(lists...) {
+		name, _, _ := strings.Cut(entry, "=")
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), entry)
+	}
+	return env
+}
+
+// accept waits for PID 1, and returns its pid on the host. Nothing can connect after it.
+func (s *Supervisor) accept(ctx context.Context) (*wire.Conn, int, error) {
+	defer s.Close()
+	defer context.AfterFunc(ctx, s.Close)()
+	accepted, err := s.listener.AcceptUnix()
+	if err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return nil, 0, err
+	}
+	defer accepted.Close()
+	raw, err := accepted.SyscallConn()
+	if err != nil {
+		return nil, 0, err
+	}
+	var fd int
+	var peer *unix.Ucred
+	controlErr := raw.Control(func(socket uintptr) {
+		if peer, err = unix.GetsockoptUcred(int(socket), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+			fd, err = unix.FcntlInt(socket, unix.F_DUPFD_CLOEXEC, 0)
+		}
+	})
+	if err = errors.Join(controlErr, err); err != nil {
+		return nil, 0, err
+	}
+	conn, err := wire.NewConn(fd)
+	return conn, int(peer.Pid), err
+}
+
+func (s *Supervisor) lockAlive() (*os.File, error) {
+	if err := os.WriteFile(alivePath(s.spec.Dir), nil, 0o600); err != nil {
+		return nil, err
+	}
+	return files.TryLock(alivePath(s.spec.Dir), files.Exclusive)
+}

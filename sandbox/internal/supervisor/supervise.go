@@ -1,0 +1,184 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"aether/internal/problem"
+	"aether/internal/wire"
+	"aether/sandbox"
+	"aether/sandbox/internal/cgroup"
+)
+
+const (
+	startTimeout  = time.Minute
+	termGrace     = 2 * time.Second  // from SIGTERM to SIGKILL
+	killGrace     = 10 * time.Second // from SIGKILL to giving up on PID 1
+	watchInterval = 200 * time.Millisecond
+	killedCode    = 128 + int(unix.SIGKILL)
+)
+
+// Supervise runs the command in the container that the backend has started. The backend sends on lost,
+// which needs room for one error, when the container ends or its engine goes away.
+// After an error the backend must still make sure that the container is gone.
+func (s *Supervisor) Supervise(ctx context.Context, lost <-chan error) (sandbox.Exit, error) {
+	alive, abandon := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer abandon(nil)
+	go func() {
+		select {
+		case err := <-lost:
+			abandon(err)
+		case <-alive.Done():
+		}
+	}()
+	starting, cancel := context.WithTimeoutCause(alive, startTimeout, errors.New("aether-init did not answer within a minute"))
+	defer cancel()
+	conn, pid, err := s.accept(starting)
+	if err != nil {
+		return sandbox.Exit{}, fmt.Errorf("start the sandbox: %w", err)
+	}
+	defer conn.Close()
+	if ctx.Err() != nil {
+		return sandbox.Exit{Code: killedCode}, nil
+	}
+
+	limits := newWatch(s.spec, pid)
+	disarm := context.AfterFunc(starting, func() { _ = conn.Close() })
+	ends, err := s.start(conn, limits.memory == nil)
+	disarm()
+	if err != nil {
+		return sandbox.Exit{}, fmt.Errorf("start the sandbox: %w", err)
+	}
+	if s.spec.OnStart != nil {
+		s.spec.OnStart()
+	}
+	streams := carry(s.spec, ends)
+	defer streams.close()
+	exit, err := await(ctx, alive, conn, limits)
+	if err == nil {
+		streams.drain(ctx)
+	}
+	return exit, err
+}
+
+func (s *Supervisor) start(conn *wire.Conn, holdMemory bool) ([]*os.File, error) {
+	lock, err := s.lockAlive()
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	uid, _ := sandbox.User()
+	request := wire.Start{Version: wire.Version, Command: s.command, UID: uid, MergeOutput: s.spec.Stderr == nil}
+	streams := 3
+	if terminal := s.spec.Terminal; terminal != nil {
+		request.Terminal, request.Rows, request.Cols, streams = true, terminal.Size.Rows, terminal.Size.Cols, 1
+	} else if request.MergeOutput {
+		streams = 2
+	}
+	if holdMemory {
+		request.MemoryToHold = s.spec.Limits.Memory
+	}
+	if err := conn.Send(request, lock); err != nil {
+		return nil, err
+	}
+	var started wire.Started
+	ends, err := conn.Receive(&started)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("aether-init ended before the command started: %w", err)
+	case started.Refusal != "" || len(ends) != streams:
+		wire.CloseAll(ends)
+		return nil, fmt.Errorf("aether-init refused: %s", started.Refusal)
+	}
+	return ends, nil
+}
+
+// await waits for PID 1's last message, and meanwhile stops the sandbox if ctx or a limit says so.
+func await(ctx, alive context.Context, conn *wire.Conn, limits *watch) (sandbox.Exit, error) {
+	var exited wire.Exited
+	answer := make(chan error, 1)
+	go func() {
+		ends, err := conn.Receive(&exited)
+		wire.CloseAll(ends)
+		answer <- err
+	}()
+	// If a signal cannot be sent PID 1 is gone, and answer says so.
+	signal := func(number unix.Signal) { _ = conn.Send(wire.Signal{Number: int(number)}) }
+	ticker := time.NewTicker(watchInterval)
+	defer ticker.Stop()
+	var exceeded sandbox.Limit
+	var kill, giveUp <-chan time.Time
+	cancelled, abandoned := ctx.Done(), alive.Done()
+	for {
+		select {
+		case <-cancelled:
+			signal(unix.SIGTERM)
+			cancelled, kill = nil, time.After(termGrace)
+		case <-ticker.C:
+			if exceeded = limits.exceeded(); exceeded != "" {
+				ticker.Stop()
+				kill = time.After(0)
+			}
+		case <-abandoned:
+			abandoned, kill = nil, time.After(0)
+		case <-kill:
+			signal(unix.SIGKILL)
+			giveUp = time.After(killGrace)
+		case <-giveUp:
+			return sandbox.Exit{}, errors.New("the sandbox did not end when it was killed")
+		case err := <-answer:
+			if exceeded == "" && (limits.killedForMemory() || err == nil && exited.OutOfMemory) {
+				exceeded = sandbox.MemoryLimit
+			}
+			return verdict(exited, exceeded, err, context.Cause(alive))
+		}
+	}
+}
+
+// ErrEngineLost is for a backend to wrap when it can no longer reach its engine.
+var ErrEngineLost = problem.New(problem.Internal, "lost the connection to the engine").Hint("check that the engine is running, then try again")
+
+func verdict(exited wire.Exited, exceeded sandbox.Limit, answerErr, lost error) (sandbox.Exit, error) {
+	switch {
+	case errors.Is(lost, ErrEngineLost):
+		return sandbox.Exit{}, lost
+	case exceeded != "":
+		return sandbox.Exit{Code: killedCode, Exceeded: exceeded}, nil
+	case answerErr != nil:
+		return sandbox.Exit{}, problem.New(problem.Internal, "the sandbox was killed from outside before its command ended").
+			Hint("check whether the engine was stopped or the machine ran out of memory, then try again")
+	}
+	return sandbox.Exit{Code: exited.Code}, nil
+}
+
+// watch looks after the limits that can stop a sandbox.
+type watch struct {
+	memory       *cgroup.Memory // nil if no cgroup holds the limit
+	earlierKills int
+	disk         *diskWatch
+}
+
+func newWatch(spec sandbox.Spec, pid int) *watch {
+	w := &watch{disk: newDiskWatch(spec)}
+	if memory, ok := cgroup.HoldingMemory(pid, spec.Limits.Memory); ok {
+		w.memory, w.earlierKills = &memory, memory.Kills()
+	}
+	return w
+}
+
+func (w *watch) killedForMemory() bool { return w.memory != nil && w.memory.Kills() > w.earlierKills }
+
+func (w *watch) exceeded() sandbox.Limit {
+	switch {
+	case w.killedForMemory():
+		return sandbox.MemoryLimit
+	case w.disk.exceeded():
+		return sandbox.DiskLimit
+	}
+	return ""
+}

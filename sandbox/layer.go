@@ -1,0 +1,128 @@
+package sandbox
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"aether/internal/files"
+)
+
+// Layer is a writable view of a folder that leaves the folder as it is:
+// an overlay or, on a filesystem that cannot hold one, a copy.
+type Layer struct {
+	base, upper, work string
+	isCopy            bool
+}
+
+// NewLayer makes a layer over base. It keeps its files in dir, which it creates and the caller removes.
+func NewLayer(base, dir string) (*Layer, error) {
+	if err := MakeFolder(dir); err != nil {
+		return nil, err
+	}
+	layer := &Layer{base: base, upper: filepath.Join(dir, "upper"), work: filepath.Join(dir, "work"), isCopy: !holdsOverlays(dir)}
+	if layer.isCopy {
+		return layer, Clone(base, layer.upper, CopyFile, nil)
+	}
+	return layer, errors.Join(MakeFolder(layer.upper), MakeFolder(layer.work))
+}
+
+// holdsOverlays reports whether an overlay's upper folder can be on dir's filesystem.
+func holdsOverlays(dir string) bool {
+	able := []uint32{
+		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC,
+		unix.F2FS_SUPER_MAGIC, unix.BCACHEFS_SUPER_MAGIC, unix.TMPFS_MAGIC,
+	}
+	var stat unix.Statfs_t
+	return unix.Statfs(dir, &stat) == nil && slices.Contains(able, uint32(stat.Type)) &&
+		unix.Setxattr(dir, "user.aether", []byte("y"), 0) == nil // tmpfs gained user attributes in Linux 6.6
+}
+
+// At returns the mount that shows the layer at target.
+func (l *Layer) At(target string) Mount {
+	if l.isCopy {
+		return Mount{Kind: Writable, Source: l.upper, Target: target}
+	}
+	return Mount{Kind: Overlay, Source: l.base, Target: target, Upper: l.upper, Work: l.work}
+}
+
+// Upper returns the folder that holds the files which the sandbox wrote.
+func (l *Layer) Upper() string { return l.upper }
+
+// Touched lists the files and symlinks of the base that the sandbox may have changed. Each is now
+// either in Upper, perhaps with the same content, or gone. Call it after the sandbox has ended.
+func (l *Layer) Touched() ([]string, error) {
+	var touched []string
+	var visit func(folder string, replaced bool) error
+	visit = func(folder string, replaced bool) error {
+		upper := filepath.Join(l.upper, folder)
+		if info, err := os.Lstat(upper); err == nil && info.IsDir() {
+			if err := os.Chmod(upper, 0o755); err != nil {
+				return err
+			}
+			replaced = replaced || isOpaque(upper)
+		} else {
+			replaced = true
+		}
+		listed := upper
+		if replaced {
+			listed = filepath.Join(l.base, folder)
+		}
+		entries, err := os.ReadDir(listed)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			path := filepath.Join(folder, entry.Name())
+			switch old, err := os.Lstat(filepath.Join(l.base, path)); {
+			case errors.Is(err, fs.ErrNotExist):
+			case err != nil:
+				return err
+			case !old.IsDir():
+				touched = append(touched, path)
+			default:
+				if err := visit(path, replaced); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	err := visit(".", l.isCopy)
+	return touched, err
+}
+
+// isOpaque reports whether a folder in an overlay's upper hides all that lay under it.
+func isOpaque(folder string) bool {
+	value := make([]byte, 1)
+	n, err := unix.Lgetxattr(folder, "user.overlay.opaque", value)
+	return err == nil && n == 1 && value[0] == 'y'
+}
+
+// Flatten makes a new folder, beside the base, that holds what the sandbox saw when it ended.
+// Its files are hard links into the base and the layer, so neither may be written again.
+func (l *Layer) Flatten(to string) error {
+	touched, err := l.Touched()
+	if err != nil {
+		return err
+	}
+	stale := map[string]bool{}
+	for _, path := range touched {
+		stale[path] = true
+	}
+	// The upper folder goes first and so wins. The base cannot be cloned through a symlink left there.
+	if err := Clone(l.upper, to, LinkFile, nil); err != nil {
+		return err
+	}
+	return Clone(l.base, to, LinkFile, func(path string, entry fs.DirEntry) bool {
+		above, err := os.Lstat(filepath.Join(l.upper, path))
+		return stale[path] || entry.IsDir() && (err == nil && !above.IsDir() || err != nil && l.isCopy)
+	})
+}
+
+// Remove deletes the layer's files.
+func (l *Layer) Remove() error { return files.RemoveAll(filepath.Dir(l.upper)) }

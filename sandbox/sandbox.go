@@ -1,0 +1,123 @@
+// Package sandbox describes a container with no network and no privileges, and the backends that run one.
+//
+// Whatever the backend, the command runs as User, without capabilities, under no_new_privs and a
+// seccomp filter, in its own mount, pid, net, ipc and uts namespaces, on a read-only root with a
+// writable Home, /tmp, /run and /dev/shm. A Spec has no field that turns any of this off.
+package sandbox
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"aether/seccomp"
+)
+
+// What every sandbox calls itself and its home folder.
+const (
+	Hostname = "aether"
+	Home     = "/home/aether"
+)
+
+// Backend runs sandboxes. It is safe for concurrent use.
+type Backend interface {
+	// Probe returns nil if the backend can isolate a command and enforce limits here,
+	// and otherwise the reason why not.
+	Probe(ctx context.Context, limits Limits) error
+
+	// Run runs spec's command, and returns only after every process in the sandbox is gone.
+	// If ctx ends first, the command gets SIGTERM and soon SIGKILL; if the caller dies, so does the sandbox.
+	// A command that fails, or cannot be found, gives an Exit and not an error.
+	Run(ctx context.Context, spec Spec) (Exit, error)
+
+	// Remove waits for the end of the sandbox whose Spec.Dir was dir, and frees what the backend
+	// holds for it, so that the caller can delete dir. It is needed only if Run failed or its caller died.
+	Remove(ctx context.Context, dir string) error
+
+	// Close releases the connection to the engine, if there is one.
+	Close() error
+}
+
+// Spec describes one sandbox and the command in it.
+type Spec struct {
+	// Dir is an empty folder, private to the caller, for the backend's files. It identifies the sandbox.
+	Dir     string
+	Image   Image
+	Mounts  []Mount
+	Seccomp *seccomp.Profile
+	Limits  Limits
+
+	Args    []string
+	Env     []string // NAME=value, on top of the image's; never shown to an engine
+	WorkDir string   // made if it is missing
+
+	// A nil Stdin is empty, and a nil Stdout discards. A nil Stderr joins Stdout, in the order written.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Terminal, if set, gives the command a terminal of its own between Stdin and Stdout.
+	Terminal *Terminal
+	// OnStart, if set, is called when the command starts: the moment from which to count a deadline.
+	OnStart func()
+}
+
+// Terminal holds a terminal's first size and reports the later ones.
+type Terminal struct {
+	Size    Size
+	Resized <-chan Size
+}
+
+// Size is a terminal's size in characters.
+type Size struct{ Rows, Cols uint16 }
+
+// Limits bound what a sandbox may use. Zero means no limit.
+type Limits struct {
+	Memory    int64   `json:"memory"` // bytes, files in Home, /tmp and /dev/shm included
+	CPUs      float64 `json:"cpus,omitempty"`
+	Processes int64   `json:"processes"` // threads count too
+	Disk      int64   `json:"disk"`      // bytes written to Writable and Overlay mounts
+}
+
+// Limit names a limit that stops a sandbox when it is passed.
+type Limit string
+
+// The limits that stop a sandbox. The others only slow it, or make a call fail.
+const (
+	MemoryLimit Limit = "memory"
+	DiskLimit   Limit = "disk"
+)
+
+// Exit says how a command ended.
+type Exit struct {
+	Code     int   // as a shell gives it: 128+N after signal N, 127 if the program was not found
+	Exceeded Limit // the limit that stopped the sandbox, or ""
+}
+
+// unprivilegedID stands in for root. It is not 65534, as which unmapped owners and many daemons appear.
+const unprivilegedID = 65532
+
+// User returns the ids that a sandbox runs as, on the host and inside: the caller's, unless that is root.
+func User() (uid, gid int) {
+	if os.Geteuid() == 0 {
+		return unprivilegedID, unprivilegedID
+	}
+	return os.Geteuid(), os.Getegid()
+}
+
+// Own gives a file that the caller made to User. A sandbox can only change what User owns.
+func Own(path string) error {
+	if uid, gid := User(); uid != os.Geteuid() {
+		return os.Lchown(path, uid, gid)
+	}
+	return nil
+}
+
+// MakeFolder makes a folder that User owns, with mode 0755 whatever the umask.
+func MakeFolder(path string) error {
+	if err := os.Mkdir(path, 0o755); err != nil {
+		return err
+	}
+	if err := os.Chmod(path, 0o755); err != nil {
+		return err
+	}
+	return Own(path)
+}

@@ -1,0 +1,126 @@
+package sandboxtest
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"aether/internal/testenv"
+	"aether/sandbox"
+	"aether/seccomp"
+)
+
+// refuse is a shell function: under -e, a leading ! would never fail the script.
+const refuse = `refuse() { if "$@"; then echo "not refused: $*"; exit 1; fi; };`
+
+func noPrivileges(h *harness) {
+	uid, gid := sandbox.User()
+	h.succeed(h.spec(refuse + fmt.Sprintf(`
+		test "$(id -u):$(id -g)" = %d:%d; id -G | refuse grep -qw 0
+		for set in CapInh CapPrm CapEff CapBnd CapAmb; do grep -qE "^$set:\s+0+$" /proc/self/status; done
+		grep -qE '^NoNewPrivs:\s+1' /proc/self/status; grep -qE '^Seccomp:\s+2' /proc/self/status
+		refuse unshare -U true; test "$(ulimit -Hc)" = 0
+		for folder in / /etc /usr /.aether /dev; do refuse touch $folder/new; done
+		refuse sh -c 'echo x >>/etc/passwd'; refuse sh -c 'echo x >/proc/sys/kernel/hostname'`, uid, gid)))
+}
+
+func noNetwork(h *harness) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	h.must(err)
+	defer listener.Close()
+	connect := fmt.Sprintf("bash -c 'exec 3<>/dev/tcp/127.0.0.1/%d'", listener.Addr().(*net.TCPAddr).Port)
+	testenv.Shell(h, "/", connect)
+	// "Refused", and not "unreachable", shows that the sandbox's own loopback is up.
+	h.succeed(h.spec(refuse + "refuse " + connect + " 2>/tmp/said; grep -q refused /tmp/said; test $(wc -l </proc/net/route) -le 1"))
+}
+
+func hostOutOfSight(h *harness) {
+	script := refuse + fmt.Sprintf(`for path in %q /etc/shadow /etc/ssl/private /var/lib /root /run/docker.sock; do test ! -e "$path"; done`, h.folder(""))
+	for _, namespace := range []string{"mnt", "pid", "net", "ipc", "uts"} {
+		ours, err := os.Readlink("/proc/self/ns/" + namespace)
+		h.must(err)
+		script += fmt.Sprintf("\ntest $(readlink /proc/self/ns/%s) != %q", namespace, ours)
+	}
+	h.succeed(h.spec(script + "\nrefuse grep -q nameserver /etc/resolv.conf; test ! -s /proc/keys"))
+}
+
+func initOutOfReach(h *harness) {
+	spec := h.spec(refuse + `
+		test $PPID = 1; refuse ls /proc/1/fd; refuse cat /proc/1/environ; refuse dd if=/proc/1/mem count=0
+		refuse sh -c 'echo >>/.aether/init'
+		for signal in $(seq 31); do kill -$signal 1; done; sleep 0.2`)
+	h.succeed(spec)
+}
+
+func seccompProfiles(h *harness) {
+	parse := func(text string) *seccomp.Profile {
+		profile, err := seccomp.Parse(strings.NewReader(text))
+		h.must(err)
+		return profile
+	}
+	// PID 1 needs mkdirat and kill. The command must be denied them all the same.
+	spec := h.spec(refuse + `
+		refuse mkdir /tmp/d 2>/tmp/said; grep -q 'No space left' /tmp/said
+		kill -0 $$; refuse kill -CONT $$; sync && exit 1 || test $? = 159`)
+	spec.Seccomp = parse(`{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [
+		{"names": ["mkdir", "mkdirat"], "action": "SCMP_ACT_ERRNO", "errnoRet": 28},
+		{"names": ["kill"], "action": "SCMP_ACT_ERRNO", "args": [{"index": 1, "op": "SCMP_CMP_GT", "value": 0}]},
+		{"names": ["sync"], "action": "SCMP_ACT_KILL_PROCESS"}]}`)
+	h.succeed(spec)
+
+	spec = h.spec("")
+	spec.Args, spec.Seccomp = []string{"true"}, parse(`{"defaultAction": "SCMP_ACT_KILL_PROCESS", "syscalls": [{"names": ["execve"], "action": "SCMP_ACT_ALLOW"}]}`)
+	exit, _ := h.run(spec)
+	h.equal("exit under a profile that allows nothing", exit.Code, 128+int(unix.SIGSYS))
+}
+
+func mounts(h *harness) {
+	readOnly, writable := h.folder("echo r >file; mkdir inner; echo x >inner/x"), h.folder("echo w >file")
+	spec := h.spec(refuse + `
+		test "$(cat /data/file /etc/one "/tmp/my work/file")" = "$(printf 'r\nr\nw')"
+		refuse touch /data/new; refuse rm /data/file; refuse sh -c 'echo >/etc/one'
+		test ! -e /data/inner/x; touch /data/inner/y; echo more >>"/tmp/my work/file"`)
+	spec.Mounts = []sandbox.Mount{
+		{Kind: sandbox.Memory, Target: "/data/inner"},
+		{Kind: sandbox.ReadOnly, Source: readOnly, Target: "/data"},
+		{Kind: sandbox.ReadOnly, Source: readOnly + "/file", Target: "/etc/one"},
+		{Kind: sandbox.Writable, Source: writable, Target: "/tmp/my work"},
+	}
+	h.succeed(spec)
+	h.equal("the writable folder", testenv.Shell(h, writable, "cat file"), "w\nmore\n")
+	h.equal("the read-only folder", testenv.Shell(h, readOnly, "find . -type f | sort"), "./file\n./inner/x\n")
+}
+
+// submounts uses /dev, the one folder that has mounts under it on every machine.
+func submounts(h *harness) {
+	marker, err := os.CreateTemp("/dev/shm", "sandboxtest-")
+	h.must(err)
+	defer os.Remove(marker.Name())
+	h.must(marker.Close())
+	spec := h.spec(refuse + "test -e /data/null; test ! -e /data/shm/" + filepath.Base(marker.Name()) + "; refuse touch /data/shm/new")
+	spec.Mounts = []sandbox.Mount{{Kind: sandbox.ReadOnly, Source: "/dev", Target: "/data"}}
+	h.succeed(spec)
+}
+
+func overlay(h *harness) {
+	const contents = "find . -type f | sort | xargs grep ."
+	base := h.folder("mkdir -p d/e swapped; for f in kept edited gone d/e/f swapped/old; do echo old >$f; done")
+	before := testenv.Shell(h, base, contents)
+	spec := h.spec("cd /work; echo new >edited; rm -r gone d swapped; mkdir swapped; echo new >swapped/new; chmod 0 swapped")
+	layer, err := sandbox.NewLayer(base, filepath.Join(spec.Dir, "layer"))
+	h.must(err)
+	spec.Mounts = []sandbox.Mount{layer.At("/work")}
+	h.succeed(spec)
+	h.equal("the base", testenv.Shell(h, base, contents), before)
+
+	touched, err := layer.Touched()
+	h.must(err)
+	h.equal("touched", strings.Replace(strings.Join(touched, " "), " kept", "", 1), "d/e/f edited gone swapped/old")
+	flat := filepath.Join(testenv.Dir(h), "flat")
+	h.must(layer.Flatten(flat))
+	h.equal("flattened", testenv.Shell(h, flat, contents), "./edited:new\n./kept:old\n./swapped/new:new\n")
+}

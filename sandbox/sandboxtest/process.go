@@ -1,0 +1,157 @@
+package sandboxtest
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+
+	"aether/internal/testenv"
+	"aether/sandbox"
+)
+
+func exitCodes(h *harness) {
+	for want, args := range map[int][]string{
+		0: {"true"}, 42: {"sh", "-c", "exit 42"}, 139: {"sh", "-c", "kill -SEGV $$"}, 127: {"no-such-tool"}, 126: {"/etc/passwd"},
+	} {
+		spec := h.spec("")
+		spec.Args = args
+		exit, output := h.run(spec)
+		h.equal("exit", exit, sandbox.Exit{Code: want})
+		if (want == 126 || want == 127) && !strings.Contains(output, args[0]) {
+			h.Errorf("the output does not name %s: %q", args[0], output)
+		}
+	}
+}
+
+func streams(h *harness) {
+	input := bytes.Repeat([]byte("\x00\xff\r\n"), 1<<18)
+	var stdout, stderr bytes.Buffer
+	spec := h.spec("cat; echo warning >/dev/stderr")
+	spec.Stdin, spec.Stdout, spec.Stderr = bytes.NewReader(input), &stdout, &stderr
+	h.run(spec)
+	h.equal("stdout is stdin", bytes.Equal(stdout.Bytes(), input), true)
+	h.equal("stderr", stderr.String(), "warning\n")
+
+	_, merged := h.run(h.spec("cat; for i in 1 2 3; do echo -n o$i; echo -n e$i >&2; done"))
+	h.equal("merged output", merged, "o1e1o2e2o3e3")
+
+	closed, writer := io.Pipe()
+	h.must(closed.Close())
+	spec = h.spec("exec yes")
+	spec.Stdout = writer
+	exit, _ := h.run(spec)
+	h.equal("exit after the reader left", exit.Code, 141)
+}
+
+func terminal(h *harness) {
+	keys, keyboard := io.Pipe()
+	screen, display := io.Pipe()
+	resized := make(chan sandbox.Size, 1)
+	spec := h.spec(`stty -echo; tty; stty size; until [ "$(stty size)" = "50 132" ]; do sleep 0.01; done; echo resized; read -r line </dev/tty; echo "got $line"; exec cat`)
+	spec.Stdin, spec.Stdout = keys, display
+	spec.Terminal = &sandbox.Terminal{Size: sandbox.Size{Rows: 30, Cols: 100}, Resized: resized}
+	var seen []string
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for lines := bufio.NewScanner(screen); lines.Scan(); {
+			seen = append(seen, lines.Text())
+			switch lines.Text() {
+			case "30 100":
+				resized <- sandbox.Size{Rows: 50, Cols: 132}
+			case "resized":
+				_, _ = io.WriteString(keyboard, "hello\r")
+			case "got hello":
+				_, _ = io.WriteString(keyboard, "\x03")
+			}
+		}
+	}()
+	exit, _ := h.run(spec)
+	h.must(display.Close())
+	<-done
+	h.equal("screen", strings.Join(seen, "|"), "/dev/pts/0|30 100|resized|got hello")
+	h.equal("exit after Ctrl-C", exit.Code, 130)
+}
+
+func environment(h *harness) {
+	spec := h.spec("")
+	spec.Args, spec.Env = []string{"env"}, []string{"LANG=C", "ODD=caf\xe9 = \"x\""}
+	_, output := h.run(spec)
+	h.equal("environment", output, "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\n"+
+		"HOME=/home/aether\nUSER=aether\nLOGNAME=aether\nLANG=C\nODD=caf\xe9 = \"x\"\n")
+
+	spec = h.spec("pwd; umask; ls /proc/self/fd")
+	spec.WorkDir = "/tmp/new/folder"
+	_, output = h.run(spec)
+	h.equal("folder, umask and descriptors", output, "/tmp/new/folder\n0022\n0\n1\n2\n3\n")
+}
+
+func ordinaryPrograms(h *harness) {
+	h.succeed(h.spec(`
+		test "$(whoami)" = aether; getent hosts localhost; getent hosts "$(uname -n)"
+		touch ~/x /run/x /var/tmp/x; cp /bin/true /tmp/t; /tmp/t; head -c 100M /dev/zero >/dev/shm/big
+		cat <(echo x); head -c 1 /dev/urandom >/dev/null; mkfifo /tmp/fifo; echo 1 | awk 1
+		cd /tmp; echo 'int main(void) { return 7; }' >a.c; cc a.c; ./a.out || test $? = 7
+		git init -q repo; seq 99999 | sort --parallel=2 >/dev/null`))
+}
+
+func cancellation(h *harness) {
+	for script, want := range map[string]int{"trap 'exit 7' TERM": 7, "trap '' TERM": 137} {
+		sleeper := testenv.NewSleeper()
+		ctx, cancel := context.WithCancel(h.Context())
+		spec := h.spec(script + "; setsid " + sleeper.Command() + " & wait")
+		spec.OnStart = func() {
+			testenv.Until(h, "the command runs", sleeper.Alive)
+			cancel()
+		}
+		exit, err := h.Backend.Run(ctx, spec)
+		h.must(err)
+		h.equal("exit", exit.Code, want)
+		h.equal("alive after Run", sleeper.Alive(), false)
+	}
+}
+
+func orphans(h *harness) {
+	sleeper := testenv.NewSleeper()
+	h.succeed(h.spec(`
+		orphan=$(sh -c 'sleep 0.05 >/dev/null & echo $!')
+		for _ in $(seq 500); do test -e /proc/$orphan || break; sleep 0.02; done; test ! -e /proc/$orphan
+		setsid ` + sleeper.Command() + " &"))
+	h.equal("alive after Run", sleeper.Alive(), false)
+}
+
+// ownerDies runs this very test again as the owner, and kills it.
+func ownerDies(h *harness) {
+	const dirVariable, sleeperVariable = "SANDBOXTEST_DIR", "SANDBOXTEST_SLEEPER"
+	if dir := os.Getenv(dirVariable); dir != "" {
+		spec := h.spec("rm /work/file; " + testenv.Sleeper(os.Getenv(sleeperVariable)).Command())
+		spec.Dir = dir
+		layer, err := sandbox.NewLayer(h.folder("touch file"), dir+"/layer")
+		h.must(err)
+		spec.Mounts, spec.Limits.Memory = []sandbox.Mount{layer.At("/work")}, 1<<30
+		h.run(spec)
+		return
+	}
+	dir, sleeper := h.spec("").Dir, testenv.NewSleeper()
+	owner := exec.Command(os.Args[0], "-test.run=^"+strings.ReplaceAll(h.Name(), "/", "$/^")+"$")
+	owner.Env = append(os.Environ(), dirVariable+"="+dir, sleeperVariable+"="+string(sleeper), "TMPDIR="+testenv.Dir(h))
+	h.must(owner.Start())
+	testenv.Until(h, "the command runs", sleeper.Alive)
+	h.must(owner.Process.Kill())
+	_ = owner.Wait()
+	testenv.Until(h, "the command has ended", func() bool { return !sleeper.Alive() })
+	h.must(h.Backend.Remove(h.Context(), dir))
+	h.must(h.Backend.Remove(h.Context(), dir))
+}
+
+func failedStart(h *harness) {
+	spec := h.spec("true")
+	spec.Mounts = []sandbox.Mount{{Source: "/no/such/folder", Target: "/data"}}
+	if _, err := h.Backend.Run(h.Context(), spec); err == nil || !strings.Contains(err.Error(), "/no/such/folder") {
+		h.Errorf("got %v, want an error that names the missing folder", err)
+	}
+}
