@@ -55,16 +55,16 @@ func Host(toolchains []Toolchain, private []string) (sandbox.Image, error) {
 	for _, entry := range etcEntries {
 		show(&image, filepath.Join("/etc", entry))
 	}
+	for _, folder := range private {
+		if shows(image, folder) {
+			image.Mounts = append(image.Mounts, sandbox.Mount{Kind: sandbox.Memory, Target: folder})
+		}
+	}
 	var path []string
 	for _, toolchain := range toolchains {
 		show(&image, toolchain.Root)
 		path = append(path, filepath.Join(toolchain.Root, "bin"))
 		image.Env = append(image.Env, toolchain.Env...)
-	}
-	for _, folder := range private {
-		if shows(image, folder) {
-			image.Mounts = append(image.Mounts, sandbox.Mount{Kind: sandbox.Memory, Target: folder})
-		}
 	}
 	path = append(path, "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 	image.Env = append(image.Env, "PATH="+strings.Join(path, ":"), "HOME="+sandbox.Home, "USER="+userName, "LOGNAME="+userName, "LANG=C.UTF-8")
@@ -81,9 +81,12 @@ func show(image *sandbox.Image, path string) {
 
 // shows reports whether a mount of the image holds path. A mount leaves out other filesystems under it.
 func shows(image sandbox.Image, path string) bool {
-	return slices.ContainsFunc(image.Mounts, func(mount sandbox.Mount) bool {
-		return mount.Kind == sandbox.ReadOnly && files.Within(path, mount.Target) && sameFilesystem(path, mount.Source)
-	})
+	for _, mount := range slices.Backward(image.Mounts) {
+		if files.Within(path, mount.Target) {
+			return mount.Kind == sandbox.ReadOnly && sameFilesystem(path, mount.Source)
+		}
+	}
+	return false
 }
 
 func sameFilesystem(a, b string) bool {

@@ -8,7 +8,10 @@ package sandbox
 import (
 	"context"
 	"io"
+	"io/fs"
 	"os"
+
+	"golang.org/x/sys/unix"
 
 	"aether/seccomp"
 )
@@ -95,9 +98,11 @@ type Exit struct {
 // unprivilegedID stands in for root. It is not 65534, as which unmapped owners and many daemons appear.
 const unprivilegedID = 65532
 
+var callerIsRoot = os.Geteuid() == 0
+
 // User returns the ids that a sandbox runs as, on the host and inside: the caller's, unless that is root.
 func User() (uid, gid int) {
-	if os.Geteuid() == 0 {
+	if callerIsRoot {
 		return unprivilegedID, unprivilegedID
 	}
 	return os.Geteuid(), os.Getegid()
@@ -105,10 +110,18 @@ func User() (uid, gid int) {
 
 // Own gives a file that the caller made to User. A sandbox can only change what User owns.
 func Own(path string) error {
-	if uid, gid := User(); uid != os.Geteuid() {
-		return os.Lchown(path, uid, gid)
+	if err := OwnAt(unix.AT_FDCWD, path); err != nil {
+		return &fs.PathError{Op: "chown", Path: path, Err: err}
 	}
 	return nil
+}
+
+// OwnAt is Own for a name in an open folder.
+func OwnAt(folder int, name string) error {
+	if !callerIsRoot {
+		return nil
+	}
+	return unix.Fchownat(folder, name, unprivilegedID, unprivilegedID, unix.AT_SYMLINK_NOFOLLOW)
 }
 
 // MakeFolder makes a folder that User owns, with mode 0755 whatever the umask.

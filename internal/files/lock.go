@@ -62,6 +62,15 @@ func Lock(ctx context.Context, path string, mode LockMode) (*os.File, error) {
 	}
 }
 
+// IsLocked reports whether somebody holds an exclusive lock on path.
+func IsLocked(path string) bool {
+	lock, err := TryLock(path, Shared)
+	if err == nil {
+		_ = lock.Close()
+	}
+	return errors.Is(err, ErrLocked)
+}
+
 // AwaitUnlock waits until nobody holds an exclusive lock on path, or it is gone.
 func AwaitUnlock(ctx context.Context, path string) error {
 	lock, err := Lock(ctx, path, Shared)

@@ -146,7 +146,7 @@ func (b *Backend) Remove(ctx context.Context, dir string) error {
 	} else if err != nil {
 		err = fmt.Errorf("remove the container %s: %w", oci.Name(dir), err)
 	}
-	return errors.Join(err, supervisor.AwaitEnd(ctx, dir))
+	return errors.Join(err, sandbox.AwaitEnd(ctx, dir))
 }
 
 func (b *Backend) remove(ctx context.Context, name string) error {

@@ -121,7 +121,7 @@ func (b *Backend) Remove(ctx context.Context, dir string) error {
 	} else if err != nil {
 		err = fmt.Errorf("remove the container %s: %w", name, err)
 	}
-	return errors.Join(err, supervisor.AwaitEnd(ctx, dir))
+	return errors.Join(err, sandbox.AwaitEnd(ctx, dir))
 }
 
 // emptyWorkFolders lets an ordinary user delete the overlays' work folders. After a deletion in an

@@ -149,7 +149,7 @@ func cgroupNote(dir string) string { return filepath.Join(dir, "cgroups") }
 
 // Remove implements sandbox.Backend.
 func (b *Backend) Remove(ctx context.Context, dir string) error {
-	if err := supervisor.AwaitEnd(ctx, dir); err != nil {
+	if err := sandbox.AwaitEnd(ctx, dir); err != nil {
 		return err
 	}
 	folders, err := os.ReadFile(cgroupNote(dir))

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -25,14 +24,6 @@ const socketName = "socket"
 
 // SocketPath returns the socket that a backend must mount at wire.SocketPath.
 func SocketPath(dir string) string { return filepath.Join(dir, socketName) }
-
-// AwaitEnd waits until no process is left in the sandbox whose Spec.Dir is dir. It needs no engine:
-// PID 1 holds a lock on a file there from before the command starts until it has reaped everything.
-func AwaitEnd(ctx context.Context, dir string) error {
-	return files.AwaitUnlock(ctx, alivePath(dir))
-}
-
-func alivePath(dir string) string { return filepath.Join(dir, "alive") }
 
 // Supervisor serves one sandbox.
 type Supervisor struct {
@@ -112,11 +103,4 @@ func (s *Supervisor) accept(ctx context.Context) (*wire.Conn, int, error) {
 	}
 	conn, err := wire.NewConn(fd)
 	return conn, int(peer.Pid), err
-}
-
-func (s *Supervisor) lockAlive() (*os.File, error) {
-	if err := os.WriteFile(alivePath(s.spec.Dir), nil, 0o600); err != nil {
-		return nil, err
-	}
-	return files.TryLock(alivePath(s.spec.Dir), files.Exclusive)
 }

@@ -67,7 +67,7 @@ func (s *Supervisor) Supervise(ctx context.Context, lost <-chan error) (sandbox.
 }
 
 func (s *Supervisor) start(conn *wire.Conn, holdMemory bool) ([]*os.File, error) {
-	lock, err := s.lockAlive()
+	lock, err := sandbox.LockAlive(s.spec.Dir)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"aether/internal/phrase"
+	"aether/internal/store"
+	"aether/internal/ui"
+	"aether/orchestrator"
+)
+
+func applyCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:        "apply",
+		Usage:       "write a verified run's change to your files",
+		UsageText:   "aether apply [flags] [RUN]",
+		Description: "If you have edited the tree since the run, the change is merged, gated and checked again first.",
+		Flags:       []cli.Flag{toggle("unverified", "apply a change on which no check ran"), jsonFlag()},
+		Action: s.onRun(func(c *cli.Context, before *orchestrator.Run) error {
+			run, err := s.Apply(c.Context, before, ".", c.Bool("unverified"))
+			switch {
+			case err != nil:
+				if run != nil && run.Merge != nil && run.Status != store.Applied {
+					summary := s.summary(run, false)
+					summary.Style = ui.StyleFor(os.Stderr)
+					fmt.Fprintln(os.Stderr, "\n"+summary.Checks(run.Merge.Checks))
+				}
+				return err
+			case run.Status != store.Applied:
+				return s.say(run, "run %s changes nothing, so there is nothing to apply", run.ID)
+			}
+			return s.say(run, "applied %s: %s; take it out again with `aether undo %[1]s`", run.ID, phrase.Count(len(run.Files), "file"))
+		}),
+	}
+}

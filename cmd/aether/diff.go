@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"aether/internal/ui"
+	"aether/orchestrator"
+)
+
+func diffCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:      "diff",
+		Usage:     "print a run's change; into a pipe or a file, as a patch that `git apply` takes",
+		UsageText: "aether diff [flags] [RUN]",
+		Flags:     []cli.Flag{toggle("stat", "list the files, with line counts"), toggle("no-pager", "do not use a pager")},
+		Action: s.onRun(func(c *cli.Context, run *orchestrator.Run) error {
+			if err := orchestrator.HasChange(run); err != nil {
+				return err
+			}
+			toPerson := ui.IsTerminal(os.Stdout)
+			write := func(to io.Writer) error {
+				if c.Bool("stat") {
+					_, err := fmt.Fprint(to, s.summary(run, true).Files())
+					return err
+				}
+				patch, pipe := io.Pipe()
+				defer patch.Close()
+				go func() { pipe.CloseWithError(s.Diff(c.Context, run, toPerson, pipe)) }()
+				if toPerson {
+					return ui.Diff(to, ui.StyleFor(os.Stdout), patch)
+				}
+				_, err := io.Copy(to, patch)
+				return err
+			}
+			if toPerson && !c.Bool("no-pager") {
+				return ui.Page(os.Stdout, write)
+			}
+			return write(os.Stdout)
+		}),
+	}
+}

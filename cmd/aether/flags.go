@@ -1,0 +1,69 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"aether/orchestrator"
+)
+
+func repeatable(category, name, usage string) cli.Flag {
+	return &cli.StringSliceFlag{Category: category, Name: name, Usage: usage, KeepSpace: true}
+}
+
+func single(category, name, usage string) cli.Flag {
+	return &cli.StringFlag{Category: category, Name: name, Usage: usage}
+}
+
+func toggle(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
+}
+
+func jsonFlag() cli.Flag  { return toggle("json", "print one JSON document") }
+func applyFlag() cli.Flag { return toggle("apply", "apply the change if it is verified") }
+
+func baseFlag() cli.Flag {
+	return single(sandboxCategory, "base", "take the baseline and the settings from the commit `REV`, not the working tree")
+}
+
+const (
+	sandboxCategory = "The sandbox:"
+	judgeCategory   = "The gate and the checks:"
+)
+
+func sandboxFlags() []cli.Flag {
+	return []cli.Flag{
+		single(sandboxCategory, "backend", "`NAME` of the backend: auto, native, docker or containerd (default: auto)"),
+		single(sandboxCategory, "image", "the image `REF` (default: host)"),
+		single(sandboxCategory, "seccomp", "the seccomp `PROFILE`: default, or a file in Docker's format"),
+		single(sandboxCategory, "memory", "limit each sandbox's memory to `SIZE` (default: 4g)"),
+		single(sandboxCategory, "cpus", "limit each sandbox to `N` CPUs"),
+		repeatable(sandboxCategory, "env", "forward the variable `NAME`"),
+		repeatable(sandboxCategory, "secret-env", "forward the variable `NAME`, though it holds a credential"),
+		repeatable(sandboxCategory, "hide", "keep files that match `GLOB` out of the sandbox"),
+		repeatable(sandboxCategory, "public", "declare files that match `GLOB` to be no secret"),
+		baseFlag(),
+	}
+}
+
+func judgeFlags() []cli.Flag {
+	return []cli.Flag{
+		repeatable(judgeCategory, "scope", "allow changes only to paths that match `GLOB`"),
+		repeatable(judgeCategory, "check", "run the check `NAME`, and no other that is not named"),
+		repeatable(judgeCategory, "check-cmd", "run `WORDS` as a check, in the current folder and with no shell"),
+		single(judgeCategory, "check-timeout", "stop a check after `TIME` (default: 30m)"),
+	}
+}
+
+// request gathers the flags that a command has. One that it lacks reads as unset.
+func (s *session) request(c *cli.Context) orchestrator.Request {
+	return orchestrator.Request{
+		Dir: ".", Base: c.String("base"), AskTrust: askTrust(c.Context),
+		Flags: orchestrator.Flags{
+			Scope: c.StringSlice("scope"), Hide: c.StringSlice("hide"), Public: c.StringSlice("public"),
+			Env: c.StringSlice("env"), SecretEnv: c.StringSlice("secret-env"),
+			Checks: c.StringSlice("check"), CheckCommands: c.StringSlice("check-cmd"),
+			Backend: c.String("backend"), Image: c.String("image"), Seccomp: c.String("seccomp"),
+			Memory: c.String("memory"), CPUs: c.String("cpus"), Timeout: c.String("timeout"), CheckTimeout: c.String("check-timeout"),
+		},
+	}
+}

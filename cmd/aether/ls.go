@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"aether/internal/store"
+	"aether/internal/ui"
+	"aether/orchestrator"
+)
+
+func lsCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:      "ls",
+		Usage:     "list this repository's runs, the newest first",
+		UsageText: "aether ls [flags]",
+		Flags: []cli.Flag{
+			toggle("all", "list the runs of every repository", "a"),
+			&cli.UintFlag{Name: "limit", Aliases: []string{"n"}, Usage: "list at most `N` runs", DefaultText: "all"},
+			jsonFlag(),
+		},
+		Action: s.action(0, func(c *cli.Context) error {
+			dir := "."
+			if c.Bool("all") {
+				dir = ""
+			}
+			runs, err := s.List(c.Context, dir, int(c.Uint("limit")))
+			switch {
+			case err != nil:
+				return err
+			case s.json:
+				return s.printJSON(store.List[*orchestrator.Run](runs))
+			case len(runs) == 0:
+				fmt.Fprintln(os.Stderr, "There are no runs here yet. Start one with: aether run -- COMMAND")
+				return nil
+			}
+			return ui.List(os.Stdout, ui.StyleFor(os.Stdout), runs, c.Bool("all"))
+		}),
+	}
+}

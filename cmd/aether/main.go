@@ -1,0 +1,107 @@
+// Aether runs a command and its checks in containers with no network, gates the change, and applies it under guard.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"aether/internal/problem"
+	"aether/internal/store"
+	"aether/internal/ui"
+)
+
+// The exit codes of the contract, besides 0.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitRejected    = 3
+	exitAgentFailed = 4
+	exitRefused     = 5
+	exitError       = 125
+	exitInterrupted = 130
+)
+
+var (
+	exitForStatus = map[store.Status]int{
+		store.Failed: exitFailed, store.Unverified: exitFailed, store.Rejected: exitRejected,
+		store.AgentFailed: exitAgentFailed, store.Errored: exitError, store.Interrupted: exitInterrupted,
+	}
+	exitForClass = map[problem.Class]int{problem.Internal: exitError, problem.Usage: exitUsage, problem.Refused: exitRefused}
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)                            // a second Ctrl-C kills, and the next command cleans up
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed pipe is then an error, and cleaning up goes on
+	os.Exit(execute(ctx, os.Args[1:]))
+}
+
+func execute(ctx context.Context, args []string) int {
+	s := &session{progress: ui.NewProgress(os.Stderr)}
+	app := newApp(s)
+	ordered, err := s.readArguments(app, args)
+	if err == nil {
+		err = app.RunContext(ctx, append([]string{app.Name}, ordered...))
+	}
+	switch {
+	case err == nil, errors.Is(err, syscall.EPIPE): // the reader has seen enough
+		return s.exitCode
+	case errors.Is(err, context.Canceled):
+		s.report(errors.New("interrupted"))
+		return exitInterrupted
+	}
+	s.report(err)
+	return exitForClass[problem.ClassOf(err)]
+}
+
+func (s *session) report(err error) {
+	style, hint := ui.StyleFor(os.Stderr), problem.HintOf(err)
+	if hint == "" && errors.Is(err, syscall.ENOSPC) {
+		hint = "free some disk space, then try again"
+	}
+	// Further lines are indented, so that nothing quoted in them can pass for a message of its own.
+	fmt.Fprintln(os.Stderr, style.Paint(ui.Red, "aether:"), strings.ReplaceAll(ui.Safe(err.Error()), "\n", "\n  "))
+	if hint != "" {
+		fmt.Fprintln(os.Stderr, style.Paint(ui.Cyan, "hint:"), ui.Line(hint))
+	}
+	if s.json && !s.printed {
+		_ = s.printJSON(map[string]string{"error": err.Error(), "hint": hint})
+	}
+}
+
+func newApp(s *session) *cli.App {
+	app := &cli.App{
+		Name:      "aether",
+		HelpName:  "aether",
+		Usage:     "let a command change your repository without trusting it, or its tests",
+		UsageText: "aether [-C DIR] COMMAND [flags] [RUN]",
+		Description: "The command and the checks run in containers with no network. Only a change that is in scope and\n" +
+			"passes its checks reaches your files, and it can be undone. Start with: aether run -- COMMAND\n\n" +
+			"RUN is an id or the start of one. Without it, a command takes the newest run in this repository.",
+		Flags: []cli.Flag{&cli.StringFlag{Name: "C", Usage: "act as if started in `DIR`"}},
+		Commands: []*cli.Command{
+			runCommand(s), verifyCommand(s), execCommand(s), lsCommand(s), showCommand(s), diffCommand(s), logsCommand(s),
+			applyCommand(s), undoCommand(s), stopCommand(s), rmCommand(s), trustCommand(s), versionCommand(s),
+		},
+		HideVersion:               true,
+		HideHelpCommand:           true,
+		DisableSliceFlagSeparator: true,
+		ExitErrHandler:            func(*cli.Context, error) {},
+	}
+	for _, command := range app.Commands {
+		command.HideHelpCommand = true // "h" is the start of some run's id
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usage(command, "%v", err) }
+	}
+	return app
+}
+
+func usage(command *cli.Command, format string, args ...any) error {
+	return problem.New(problem.Usage, format, args...).Hint("see `aether %s --help`", command.Name)
+}

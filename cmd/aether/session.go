@@ -1,0 +1,97 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"aether/internal/store"
+	"aether/internal/ui"
+	"aether/orchestrator"
+)
+
+// session is one use of the command line.
+type session struct {
+	progress  *ui.Progress
+	command   []string // what followed "--"
+	hasDashes bool
+	json      bool
+	printed   bool // the JSON document
+	exitCode  int  // unless there is an error
+
+	*orchestrator.Orchestrator // while an action runs
+}
+
+// action runs do with the orchestrator open, if the command was given at most so many operands.
+func (s *session) action(maxOperands int, do cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) (err error) {
+		if s.json = c.Bool("json"); c.NArg() > maxOperands {
+			return usage(c.Command, "%s does not expect %q", c.Command.Name, c.Args().Get(maxOperands))
+		}
+		if s.Orchestrator, err = orchestrator.Open(c.Context, s.progress); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, s.Close()) }()
+		return do(c)
+	}
+}
+
+// onRun is action for a command whose operand is a run.
+func (s *session) onRun(do func(*cli.Context, *orchestrator.Run) error) cli.ActionFunc {
+	return s.action(1, func(c *cli.Context) error {
+		run, err := s.find(c, c.Args().First(), c.Args().Present())
+		if err != nil {
+			return err
+		}
+		return do(c, run)
+	})
+}
+
+// find refuses an id that is given but empty: a script's unset variable must not mean the newest run.
+func (s *session) find(c *cli.Context, id string, given bool) (*orchestrator.Run, error) {
+	if given && id == "" {
+		return nil, usage(c.Command, "the run's id is empty")
+	}
+	return s.Find(c.Context, ".", id)
+}
+
+func (s *session) printJSON(document any) error {
+	s.printed = true
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
+}
+
+func (s *session) summary(run *orchestrator.Run, full bool) ui.Summary {
+	tail := func(log string, lines int) ([]string, error) { return s.LogTail(run, log, lines) }
+	return ui.Summary{Run: run, Style: ui.StyleFor(os.Stdout), Tail: tail, Full: full}
+}
+
+// say prints a run as JSON, or else one line about it.
+func (s *session) say(run *orchestrator.Run, format string, args ...any) error {
+	if s.json {
+		return s.printJSON(run)
+	}
+	_, err := fmt.Printf(format+"\n", args...)
+	return err
+}
+
+// conclude ends run and verify: it applies the change if that was asked for, and prints the run.
+func (s *session) conclude(c *cli.Context, run *orchestrator.Run, err error) error {
+	if run == nil {
+		return err
+	}
+	if err == nil && c.Bool("apply") && run.Status == store.Verified {
+		var applied *orchestrator.Run
+		applied, err = s.Apply(c.Context, run, ".", false)
+		run = cmp.Or(applied, run)
+	}
+	if s.exitCode = exitForStatus[run.Status]; s.json {
+		return cmp.Or(err, s.printJSON(run))
+	}
+	fmt.Fprintln(os.Stderr)
+	return cmp.Or(err, s.summary(run, false).Write(os.Stdout))
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"aether/internal/config"
+	"aether/internal/ui"
+)
+
+func trustCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:        "trust",
+		Usage:       "accept what this repository's aether.toml adds to the sandbox",
+		UsageText:   "aether trust [flags]",
+		Description: "Trust covers those exact settings. If they change, aether asks again.",
+		Flags:       []cli.Flag{toggle("yes", "accept without being asked", "y"), baseFlag()},
+		Action: s.action(0, func(c *cli.Context) error {
+			request := s.request(c)
+			if c.Bool("yes") {
+				request.AskTrust = func([]string) bool { return true }
+			}
+			widenings, err := s.Trust(c.Context, request)
+			switch {
+			case err != nil:
+				return err
+			case len(widenings) == 0:
+				fmt.Println("Nothing here widens the sandbox, so there is nothing to trust.")
+			default:
+				listWidenings(os.Stdout, "is trusted to", widenings)
+			}
+			return nil
+		}),
+	}
+}
+
+func listWidenings(to io.Writer, verb string, widenings []string) {
+	fmt.Fprintf(to, "%s %s:\n", config.FileName, verb)
+	for _, widening := range widenings {
+		fmt.Fprintln(to, "  -", ui.Line(widening))
+	}
+}
+
+// askTrust returns nil if there is no terminal to ask at.
+func askTrust(ctx context.Context) func([]string) bool {
+	if !ui.IsTerminal(os.Stdin) || !ui.IsTerminal(os.Stderr) {
+		return nil
+	}
+	return func(widenings []string) bool {
+		listWidenings(os.Stderr, "asks to", widenings)
+		fmt.Fprint(os.Stderr, "Trust these settings? [y/N] ")
+		answered := make(chan string, 1)
+		go func() {
+			answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
+			answered <- strings.ToLower(strings.TrimSpace(answer))
+		}()
+		select {
+		case answer := <-answered:
+			return answer == "y" || answer == "yes"
+		case <-ctx.Done():
+			fmt.Fprintln(os.Stderr)
+			return false
+		}
+	}
+}

@@ -1,0 +1,219 @@
+package checkout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"aether/internal/files"
+	"aether/internal/snapshot"
+	"aether/internal/tree"
+	"aether/sandbox"
+)
+
+// Checkout is a worktree with a throwaway git repository, and a manifest of what is in it.
+type Checkout struct {
+	dir      string
+	kind     Kind
+	manifest *snapshot.Manifest
+}
+
+// In returns the checkout that was taken into, or moved to, the folder holder. It may not exist.
+func In(holder string, kind Kind) *Checkout {
+	return &Checkout{dir: filepath.Join(holder, string(kind)), kind: kind}
+}
+
+// Kind returns the checkout's kind.
+func (c *Checkout) Kind() Kind { return c.kind }
+
+// Exists reports whether the checkout is there.
+func (c *Checkout) Exists() bool {
+	_, err := os.Lstat(c.dir)
+	return err == nil
+}
+
+// MoveTo moves the checkout into another holder.
+func (c *Checkout) MoveTo(holder string) error { return os.Rename(c.dir, In(holder, c.kind).dir) }
+
+// Worktree returns the folder that has the files.
+func (c *Checkout) Worktree() string { return filepath.Join(c.dir, "worktree") }
+
+// Manifest returns what the last Sync left in the worktree.
+func (c *Checkout) Manifest() *snapshot.Manifest {
+	if c.manifest == nil {
+		c.manifest = snapshot.ReadManifest(c.manifestPath())
+	}
+	return c.manifest
+}
+
+func (c *Checkout) manifestPath() string { return filepath.Join(c.dir, "manifest") }
+
+// labelPath names a file that says which tree the checkout last held, as a hint for the pool.
+func (c *Checkout) labelPath() string { return filepath.Join(c.dir, "label") }
+
+// MTimes gives the mtime for a file that the user has too. Any other gets the time at which it is written.
+type MTimes func(file tree.File) (nanoseconds int64, ok bool)
+
+var bootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, a checkout is never taken on trust
+	return string(id)
+})
+
+// Sync makes the checkout hold want and nothing else, writing only what differs.
+func (c *Checkout) Sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes) error {
+	if err := c.sync(ctx, store, want, mtimes); err != nil {
+		c.manifest = nil
+		return fmt.Errorf("check out the tree: %w", err)
+	}
+	return nil
+}
+
+func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes) error {
+	earlier := c.Manifest()
+	// Checkouts are not synced to the disk, so after a restart their files may not be what the manifest says.
+	sameBoot := earlier.Boot != "" && earlier.Boot == bootID()
+	intact := sameBoot && c.kind == Sealed
+	if intact && slices.EqualFunc(earlier.Entries, want.Files, func(have snapshot.Entry, want tree.File) bool { return isCurrent(have, want, mtimes) }) {
+		return nil
+	}
+	if err := os.Remove(c.manifestPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := sandbox.MakeFolder(c.Worktree()); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := os.Chmod(c.Worktree(), 0o755); err != nil {
+		return err
+	}
+	root, err := files.OpenFolder(c.Worktree())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+
+	entries := make([]snapshot.Entry, len(want.Files))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.syncObjects(ctx, store, want, sameBoot) })
+	group.Go(func() (err error) {
+		present := earlier
+		if !intact {
+			present, err = scrub(root, earlier, want, sameBoot)
+		}
+		if err == nil {
+			err = removeUnwanted(root, present, want)
+		}
+		if err == nil {
+			err = fill(ctx, store, root, present, want, mtimes, entries)
+		}
+		if err == nil {
+			err = writeRepository(root, want, entries)
+		}
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := os.WriteFile(c.labelPath(), []byte(want.ID.String()), 0o600); err != nil {
+		return err
+	}
+	c.manifest = &snapshot.Manifest{Entries: entries, Boot: bootID()}
+	if err := c.manifest.Write(c.manifestPath(), false); err != nil || c.kind == Sealed {
+		return err
+	}
+	return outwaitStamps(c.manifestPath(), entries)
+}
+
+func isCurrent(have snapshot.Entry, want tree.File, mtimes MTimes) bool {
+	mtime, ok := mtimes(want)
+	return have.File == want && (!ok || mtime == have.Stamp.MTime)
+}
+
+// removeUnwanted removes the files that want lacks or has otherwise, and the folders that it lacks.
+func removeUnwanted(root *files.Folder, present *snapshot.Manifest, want *tree.Tree) error {
+	for _, entry := range present.Entries {
+		if wanted := want.File(entry.Path); wanted != nil && *wanted == entry.File {
+			continue
+		}
+		outermost, parents := entry.Path, tree.Parents(entry.Path)
+		if i := slices.IndexFunc(parents, func(folder string) bool { return !want.HasFolder(folder) }); i >= 0 {
+			outermost = parents[i]
+		}
+		if err := root.In(outermost, (*files.Folder).RemoveAll); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fill writes the files of want that are not present, and describes every file in entries.
+func fill(ctx context.Context, store snapshot.Store, root *files.Folder, present *snapshot.Manifest, want *tree.Tree, mtimes MTimes, entries []snapshot.Entry) error {
+	var missing []tree.File
+	var places []int
+	for i, file := range want.Files {
+		switch have := present.Entry(file.Path); {
+		case have == nil || have.File != file:
+			missing, places = append(missing, file), append(places, i)
+		case isCurrent(*have, file, mtimes):
+			entries[i] = *have
+		default:
+			if err := root.In(file.Path, func(parent *files.Folder, name string) (err error) {
+				entries[i], err = stamp(parent, name, file, mtimes)
+				return err
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	writer := folderCursor{root: root}
+	defer writer.close()
+	buffer := make([]byte, 64<<10)
+	return store.ReadFiles(ctx, missing, func(i int, content io.Reader) error {
+		folder, name := path.Split(missing[i].Path)
+		parent, err := writer.enter(folder)
+		if err == nil {
+			err = create(parent, name, missing[i].Mode, content, buffer)
+		}
+		if err == nil {
+			entries[places[i]], err = stamp(parent, name, missing[i], mtimes)
+		}
+		return err
+	})
+}
+
+func stamp(parent *files.Folder, name string, file tree.File, mtimes MTimes) (snapshot.Entry, error) {
+	if mtime, ok := mtimes(file); ok {
+		at := unix.NsecToTimespec(mtime)
+		if err := unix.UtimesNanoAt(parent.Fd(), name, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+			return snapshot.Entry{}, parent.Wrap("set the time of", name, err)
+		}
+	}
+	stat, err := parent.Lstat(name)
+	return snapshot.Entry{File: file, Stamp: snapshot.StampOf(&stat)}, err
+}
+
+// outwaitStamps returns once the filesystem's clock has passed every stamp, so that any write changes one.
+func outwaitStamps(probe string, entries []snapshot.Entry) error {
+	var newest int64
+	for _, entry := range entries {
+		newest = max(newest, entry.Stamp.CTime)
+	}
+	// The wait is a clock tick, unless the clock was set back; then later stamps differ anyway.
+	for deadline := time.Now().Add(2 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		var stat unix.Stat_t
+		if err := errors.Join(os.Chmod(probe, 0o600), unix.Stat(probe, &stat)); err != nil || stat.Ctim.Nano() > newest {
+			return err
+		}
+	}
+	return nil
+}

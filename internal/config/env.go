@@ -1,0 +1,68 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"aether/internal/problem"
+	"aether/internal/secrets"
+)
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	// neverForwarded load code into a program, or point git at the host's files.
+	neverForwarded = regexp.MustCompile(`^((LD_|GIT_|PYTHON|PERL5|BASH_|DYLD_).*|ENV|SHELLOPTS|BASHOPTS|PS4|PROMPT_COMMAND|IFS|ZDOTDIR|GCONV_PATH|GLIBC_TUNABLES|` +
+		`NODE_OPTIONS|NODE_PATH|PERLLIB|RUBYOPT|RUBYLIB|JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS|_JAVA_OPTIONS|RUSTC_WRAPPER)$`)
+)
+
+func parseSecretName(name string) (string, error) {
+	switch before, _, hasValue := strings.Cut(name, "="); {
+	case hasValue: // the value is not repeated, as it may be a secret
+		return "", fmt.Errorf("give only the name %s; its value comes from your environment", before)
+	case !variableName.MatchString(name):
+		return "", fmt.Errorf("%q is not a variable's name; name each one on its own", name)
+	case name == "PATH" || name == "HOME":
+		return "", fmt.Errorf("%s is not forwarded: the sandbox has its own", name)
+	case neverForwarded.MatchString(name):
+		return "", problem.New(problem.Usage, "%s is never forwarded: it makes programs load code or files of the host's", name).
+			Hint("if the command needs it, set it there: env %s=VALUE COMMAND", name)
+	}
+	return name, nil
+}
+
+func parsePlainName(name string) (string, error) {
+	name, err := parseSecretName(name)
+	if err == nil && secrets.IsCredentialName(name) {
+		return "", needsSecretEnv(name, "looks like a credential")
+	}
+	return name, err
+}
+
+func needsSecretEnv(name, why string) error {
+	return problem.New(problem.Usage, "%s %s", name, why).Hint("if the sandbox should have it all the same, pass --secret-env %s", name)
+}
+
+// Environment returns the variables to forward as NAME=value, apart from the secret ones, and those secrets' values.
+func (s Settings) Environment() (plain, secret []string, values secrets.Values, err error) {
+	for _, name := range s.SecretEnv {
+		value, ok := os.LookupEnv(name)
+		if !ok {
+			return nil, nil, nil, problem.New(problem.Usage, "%s, given with --secret-env, is not set", name).Hint("export %s first", name)
+		}
+		secret, values = append(secret, name+"="+value), append(values, value)
+	}
+	for _, name := range s.Env {
+		value, ok := os.LookupEnv(name)
+		switch {
+		case !ok || slices.Contains(s.SecretEnv, name):
+		case secrets.InValue(value) || secrets.HasURLPassword(value):
+			return nil, nil, nil, needsSecretEnv(name, "holds a credential")
+		default:
+			plain = append(plain, name+"="+value)
+		}
+	}
+	return plain, secret, values, nil
+}

@@ -1,0 +1,239 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"aether/images"
+	"aether/internal/pattern"
+	"aether/internal/problem"
+	"aether/internal/secrets"
+	"aether/sandbox"
+	"aether/seccomp"
+)
+
+// Settings are all that decides how a change is made and judged. A run keeps its own.
+type Settings struct {
+	Backend   string         `json:"backend"`
+	Image     string         `json:"image"`
+	Seccomp   Profile        `json:"seccomp"`
+	Limits    sandbox.Limits `json:"limits"`
+	Timeout   time.Duration  `json:"timeout_ns"` // the agent's
+	Env       []string       `json:"env,omitempty"`
+	SecretEnv []string       `json:"secret_env,omitempty"`
+	Mounts    []string       `json:"mounts,omitempty"`
+	Scope     pattern.Set    `json:"scope"`
+	secrets.Hider
+	// Allowlist has the checks that can be picked by name; Checks, those that run.
+	Allowlist []Check `json:"allowlist"`
+	Checks    []Check `json:"checks"`
+}
+
+const defaultCheckTimeout = 30 * time.Minute
+
+// Resolve returns the settings that the two files give, over the defaults.
+func Resolve(user, repository File) Settings {
+	s := Settings{
+		Backend: Auto, Image: images.HostName, Seccomp: Profile{Name: seccomp.DefaultName}, Timeout: 2 * time.Hour,
+		Limits: sandbox.Limits{Memory: 4 << 30, Processes: 4096, Disk: 32 << 30},
+		Scope:  pattern.Everything,
+	}
+	if user.memory > 0 {
+		repository.memory = min(repository.memory, user.memory)
+	}
+	if user.cpus > 0 {
+		repository.cpus = min(repository.cpus, user.cpus)
+	}
+	s.add(user.layer)
+	s.add(repository.layer)
+	s.Allow(repository.Checks)
+	return s
+}
+
+// Allow sets the allowlist, all of which runs unless flags pick.
+func (s *Settings) Allow(checks []Check) {
+	s.Allowlist = slices.Clone(checks)
+	for i := range s.Allowlist {
+		s.Allowlist[i].Timeout = cmp.Or(s.Allowlist[i].Timeout, defaultCheckTimeout)
+	}
+	s.Checks = s.Allowlist
+}
+
+func (s *Settings) add(l layer) {
+	s.Backend, s.Image, s.Seccomp = cmp.Or(l.backend, s.Backend), cmp.Or(l.image, s.Image), *cmp.Or(l.seccomp, &s.Seccomp)
+	s.Limits.Memory, s.Limits.CPUs = cmp.Or(l.memory, s.Limits.Memory), cmp.Or(l.cpus, s.Limits.CPUs)
+	s.Env, s.Mounts = ifSet(l.env, s.Env), ifSet(l.mounts, s.Mounts)
+	s.Scope, s.Public = ifSet(l.write, s.Scope), ifSet(l.public, s.Public)
+	s.Hide = slices.Concat(s.Hide, l.hide)
+}
+
+func ifSet[S ~[]string](list, otherwise S) S {
+	if list == nil {
+		return otherwise
+	}
+	return list
+}
+
+// Flags are settings as they were typed for one command. A nil list, or "", is unset.
+type Flags struct {
+	Scope, Hide, Public, Env, SecretEnv   []string
+	Checks, CheckCommands                 []string
+	Backend, Image, Seccomp, Memory, CPUs string
+	Timeout, CheckTimeout                 string
+}
+
+// flagReader keeps the first error among many flags.
+type flagReader struct{ err error }
+
+func readFlag[T any](r *flagReader, name, text string, parse func(string) (T, error)) (parsed T) {
+	if text != "" && r.err == nil {
+		var err error
+		if parsed, err = parse(text); err != nil {
+			r.err = problem.New(problem.Usage, "--%s: %w", name, err)
+		}
+	}
+	return parsed
+}
+
+// ParseList parses each value of a repeatable flag.
+func ParseList(name string, texts []string, parse func(string) (string, error)) (parsed []string, err error) {
+	for _, text := range texts {
+		if text, err = parse(text); err != nil {
+			return nil, problem.New(problem.Usage, "--%s: %w", name, err)
+		}
+		parsed = append(parsed, text)
+	}
+	return parsed, nil
+}
+
+func (r *flagReader) list(name string, texts []string, parse func(string) (string, error)) []string {
+	parsed, err := ParseList(name, texts, parse)
+	r.err = cmp.Or(r.err, err)
+	return parsed
+}
+
+// Place is where flags were typed: a repository's root, and a folder from there.
+type Place struct{ Root, Folder string }
+
+// Pattern parses a pattern that was typed here. As in git, it may also be an absolute path into the repository.
+func (p Place) Pattern(text string) (string, error) { return pattern.Parse(p.shorten(text), p.Folder) }
+
+func (p Place) hidePattern(text string) (string, error) {
+	return pattern.ParseHide(p.shorten(text), p.Folder)
+}
+
+func (p Place) shorten(text string) string {
+	if rest, ok := strings.CutPrefix(text+"/", p.Root+"/"); ok {
+		return "/" + rest
+	}
+	return text
+}
+
+// Override puts flags over the settings, all but those that PickChecks reads.
+func (s *Settings) Override(flags Flags, place Place) error {
+	var r flagReader
+	s.add(layer{
+		backend: readFlag(&r, "backend", flags.Backend, parseBackend),
+		image:   readFlag(&r, "image", flags.Image, parseImage),
+		memory:  readFlag(&r, "memory", flags.Memory, parseMemory),
+		cpus:    readFlag(&r, "cpus", flags.CPUs, parseCPUs),
+		seccomp: readFlag(&r, "seccomp", flags.Seccomp, func(name string) (*Profile, error) {
+			return loadProfile(name, func(path string) (io.ReadCloser, error) { return os.Open(path) })
+		}),
+		env:    r.list("env", flags.Env, parsePlainName),
+		write:  r.list("scope", flags.Scope, place.Pattern),
+		public: r.list("public", flags.Public, place.Pattern),
+		hide:   r.list("hide", flags.Hide, place.hidePattern),
+	})
+	s.SecretEnv = ifSet(r.list("secret-env", flags.SecretEnv, parseSecretName), s.SecretEnv)
+	s.Timeout = cmp.Or(readFlag(&r, "timeout", flags.Timeout, parseDuration), s.Timeout)
+	return r.err
+}
+
+// PickChecks applies the flags that choose checks. A command of the user's runs in the folder where it was typed.
+func (s *Settings) PickChecks(flags Flags, place Place) error {
+	var picked []Check
+	isPicked := func(name string) bool {
+		return slices.ContainsFunc(picked, func(c Check) bool { return c.Name == name })
+	}
+	for _, name := range flags.Checks {
+		i := slices.IndexFunc(s.Allowlist, func(c Check) bool { return c.Name == name })
+		if i < 0 {
+			return s.unknownCheck(name)
+		} else if !isPicked(name) {
+			picked = append(picked, s.Allowlist[i])
+		}
+	}
+	for _, words := range flags.CheckCommands {
+		if secrets.InValue(words) { // the words are stored with the run
+			return problem.New(problem.Usage, "--check-cmd holds a credential").Hint(credentialHint)
+		}
+		args, env, err := SplitWords(words)
+		if err != nil {
+			return problem.New(problem.Usage, "--check-cmd: %w", err)
+		}
+		name := path.Base(args[0])
+		for n := 2; isPicked(name); n++ {
+			name = fmt.Sprintf("%s-%d", path.Base(args[0]), n)
+		}
+		picked = append(picked, Check{Name: name, Args: args, Env: env, Dir: place.Folder, Timeout: defaultCheckTimeout})
+	}
+	if picked == nil {
+		picked = slices.Clone(s.Checks)
+	}
+	var r flagReader
+	timeout := readFlag(&r, "check-timeout", flags.CheckTimeout, parseDuration)
+	for i := range picked {
+		picked[i].Timeout = cmp.Or(timeout, picked[i].Timeout)
+	}
+	s.Checks = picked
+	return r.err
+}
+
+func (s *Settings) unknownCheck(name string) error {
+	var names []string
+	for _, check := range s.Allowlist {
+		names = append(names, check.Name)
+	}
+	unknown := problem.New(problem.Usage, "--check: there is no check called %q", name)
+	if names == nil {
+		return unknown.Hint("define it as [checks.NAME] in %s, or give a command with --check-cmd", FileName)
+	}
+	return unknown.Hint("the checks are %s; give a command of your own with --check-cmd", strings.Join(names, ", "))
+}
+
+// Widening is the part of a repository's settings that gives its sandbox more, and so needs the user's trust.
+type Widening struct {
+	Lines  []string // for the user to read; none if nothing is widened
+	Digest string
+}
+
+// Widenings returns what the repository's file allows beyond the user's.
+func Widenings(user, repository File) Widening {
+	var lines []string
+	for _, name := range repository.env {
+		lines = append(lines, "forward the variable "+name)
+	}
+	for _, folder := range repository.mounts {
+		lines = append(lines, "mount "+folder+" read-only")
+	}
+	for _, public := range repository.public {
+		lines = append(lines, "treat "+public+" as no secret")
+	}
+	// Which of two profiles is the looser cannot be told, so only the default over the default goes unasked.
+	var rules []byte
+	if profile := repository.seccomp; profile != nil && (profile.Rules != nil || user.seccomp != nil && user.seccomp.Rules != nil) {
+		lines = append(lines, "use the seccomp profile "+profile.Name)
+		rules, _ = json.Marshal(profile.Rules) // it came from JSON
+	}
+	slices.Sort(lines)
+	return Widening{lines, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(rules, "%q", lines)))}
+}

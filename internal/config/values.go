@@ -1,0 +1,127 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"aether/images"
+	"aether/internal/files"
+	"aether/internal/problem"
+	"aether/seccomp"
+)
+
+// Auto is the backend that stands for the first of Backends that works.
+const Auto = "auto"
+
+// Backends lists the backends, in the order in which Auto tries them.
+var Backends = []string{"native", "docker", "containerd"}
+
+func parseBackend(name string) (string, error) {
+	if name != Auto && !slices.Contains(Backends, name) {
+		return "", fmt.Errorf("%q is not one of %s, %s", name, Auto, strings.Join(Backends, ", "))
+	}
+	return name, nil
+}
+
+func parseImage(name string) (string, error) {
+	if name != images.HostName {
+		return "", fmt.Errorf("%q is not an image that this version can use; the only one is %q", name, images.HostName)
+	}
+	return name, nil
+}
+
+func parseMemory(text string) (int64, error) {
+	const least = 32 << 20
+	size, err := units.RAMInBytes(strings.TrimSpace(text))
+	if err != nil || size < least {
+		return 0, fmt.Errorf(`%q is not a size of at least 32m, such as "512m" or "4g"`, text)
+	}
+	return size, nil
+}
+
+func parseCPUs(text string) (float64, error) {
+	cpus, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || !(cpus >= 0.01) {
+		return 0, fmt.Errorf("%q is not a number of CPUs, such as 2 or 0.5", text)
+	}
+	return min(cpus, float64(runtime.NumCPU())), nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	duration, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	if err != nil || duration <= 0 {
+		return 0, fmt.Errorf(`%q is not a length of time with its unit, such as "90s", "10m" or "2h"`, text)
+	}
+	return duration, nil
+}
+
+func parseWord(text string) (string, error) {
+	if strings.ContainsRune(text, 0) {
+		return "", errors.New("has a NUL character")
+	}
+	return text, nil
+}
+
+// kernelAndDaemonFolders have devices and sockets, which a read-only mount does not shut.
+var kernelAndDaemonFolders = []string{"/proc", "/sys", "/dev", "/run", "/var/run", "/.aether"}
+
+// parseMount returns a host folder's real path, so that trust is not given to a link that can move.
+func parseMount(text string) (string, error) {
+	home, _ := filepath.EvalSymlinks(os.Getenv("HOME")) // "" if there is none
+	if text == "~" || strings.HasPrefix(text, "~/") {
+		text = home + text[1:]
+	}
+	if !filepath.IsAbs(text) {
+		return "", fmt.Errorf("%q must start with / or ~/", text)
+	}
+	folder, err := filepath.EvalSymlinks(text)
+	switch {
+	case err != nil:
+		return "", err
+	case files.Within(home, folder) || folder == "/":
+		return "", fmt.Errorf("%s holds your whole home folder; name the part that is needed", text)
+	case slices.ContainsFunc(kernelAndDaemonFolders, func(f string) bool { return files.Within(folder, f) || files.Within(f, folder) }),
+		slices.Contains([]string{"/etc", "/tmp", "/home"}, folder):
+		return "", fmt.Errorf("%s would show the sandbox this machine's sockets, devices or settings; name the part that is needed", text)
+	}
+	return folder, nil
+}
+
+// Profile is a seccomp profile and what it was called.
+type Profile struct {
+	Name string `json:"name"`
+	// Rules is nil for a built-in profile. A file's are kept, so that a run is verified again under the same.
+	Rules *seccomp.Profile `json:"rules,omitempty"`
+}
+
+// Load returns the profile's rules.
+func (p Profile) Load() (*seccomp.Profile, error) {
+	if p.Rules != nil {
+		return p.Rules, nil
+	}
+	return seccomp.Default()
+}
+
+func loadProfile(name string, open Opener) (*Profile, error) {
+	if name == seccomp.DefaultName {
+		return &Profile{Name: name}, nil
+	}
+	file, err := open(name)
+	if err == nil {
+		defer file.Close()
+		var rules *seccomp.Profile
+		if rules, err = seccomp.Parse(file); err == nil {
+			return &Profile{name, rules}, nil
+		}
+	}
+	return nil, problem.New(problem.Usage, "the seccomp profile %s: %w", name, err).Hint("give %q, or a JSON file in Docker's seccomp format", seccomp.DefaultName)
+}

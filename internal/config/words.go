@@ -1,0 +1,72 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"aether/internal/problem"
+)
+
+// SplitWords splits a command as a shell would, and refuses whatever would need a shell to run.
+// Assignments in front of the command come back as NAME=value.
+func SplitWords(text string) (args, env []string, err error) {
+	if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return nil, nil, errors.New("the command is not UTF-8 text")
+	}
+	script, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(text), "")
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot split %q into words: %w", text, err)
+	} else if len(script.Stmts) == 0 {
+		return nil, nil, errors.New("the command is empty")
+	}
+	call := plainCall(script)
+	if call == nil {
+		return nil, nil, problem.New(problem.Usage, "%q needs a shell, and no shell runs a check", text).
+			Hint("ask for one: sh -c %s", Quote([]string{text}))
+	}
+	for _, assignment := range call.Assigns {
+		value, err := expand.Literal(nil, assignment.Value)
+		if err != nil {
+			return nil, nil, err
+		}
+		env = append(env, assignment.Name.Value+"="+value)
+	}
+	// With no way to read folders, a wildcard stays as it is typed.
+	args, err = expand.Fields(&expand.Config{}, call.Args...)
+	return args, env, err
+}
+
+// plainCall returns the script's one simple command, or nil if there is more to it.
+func plainCall(script *syntax.File) *syntax.CallExpr {
+	statement := script.Stmts[0]
+	call, ok := statement.Cmd.(*syntax.CallExpr)
+	if !ok || len(script.Stmts) > 1 || len(call.Args) == 0 || statement.Background || statement.Negated || len(statement.Redirs) > 0 {
+		return nil
+	}
+	for node := range syntax.Preorder(call) {
+		switch node.(type) {
+		case *syntax.ParamExp, *syntax.CmdSubst, *syntax.ArithmExp:
+			return nil
+		}
+	}
+	return call
+}
+
+// Quote returns words as one would type them into a shell.
+func Quote(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = word
+		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return r < 0x80 && !strings.ContainsRune(plainCharacters, r) }) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%"

@@ -1,0 +1,66 @@
+// Package detect works out a project's toolchain and checks from the files in its tree.
+package detect
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"aether/internal/config"
+	"aether/internal/pattern"
+	"aether/internal/tree"
+)
+
+// GoFiles returns the files with one of these names that belong to the project's own Go modules.
+func GoFiles(t *tree.Tree, names ...string) (found []tree.File) {
+	for _, file := range t.Files {
+		if file.Mode != tree.Symlink && slices.Contains(names, path.Base(file.Path)) && !goSkips(file.Path) {
+			found = append(found, file)
+		}
+	}
+	return found
+}
+
+// goSkips reports whether "./..." passes over a file.
+func goSkips(file string) bool {
+	return slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool {
+		return name == "testdata" || name == "vendor" || name == "node_modules" || name[0] == '.' || name[0] == '_'
+	})
+}
+
+// Checks returns `go test ./...` for each Go module that has tests.
+// In a module without any, that command passes and shows nothing.
+func Checks(t *tree.Tree) (checks []config.Check) {
+	var modules []string
+	for _, file := range GoFiles(t, "go.mod") {
+		modules = append(modules, path.Dir(file.Path))
+	}
+	slices.Sort(modules)
+	tested := map[string]bool{}
+	for _, file := range t.Files {
+		if strings.HasSuffix(file.Path, "_test.go") && !goSkips(file.Path) {
+			tested[moduleOf(file.Path, modules)] = true
+		}
+	}
+	for _, module := range modules {
+		check := config.Check{Name: "test", Args: []string{"go", "test", "./..."}}
+		if module != "." {
+			check.Name, check.Dir, check.Paths = "test:"+module, module, pattern.Set{pattern.Literal(module)}
+		}
+		if tested[module] {
+			checks = append(checks, check)
+		}
+	}
+	return checks
+}
+
+// moduleOf returns the nearest of the sorted modules above file, or "".
+func moduleOf(file string, modules []string) string {
+	for file != "." {
+		file = path.Dir(file)
+		if _, ok := slices.BinarySearch(modules, file); ok {
+			return file
+		}
+	}
+	return ""
+}

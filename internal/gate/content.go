@@ -1,0 +1,95 @@
+package gate
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"aether/internal/files"
+	"aether/internal/secrets"
+	"aether/internal/tree"
+)
+
+// shortestKnownSecret keeps a value such as "true" from matching everywhere.
+const shortestKnownSecret = 8
+
+// sighting is a credential in a file.
+type sighting struct {
+	secrets.Finding
+	line int
+}
+
+// content applies the two rules that read files: sensitive and secret.
+func (j *judgement) content(ctx context.Context) error {
+	var written, replaced []tree.File
+	for _, change := range j.changes {
+		if change.Old != nil {
+			replaced = append(replaced, *change.Old)
+		}
+		if _, refused := j.violations[change.Path]; change.New != nil && !refused && !j.Hider.Public.Match(change.Path) {
+			written = append(written, *change.New)
+		}
+	}
+	encrypted, err := j.workspace.Encrypted(ctx, j.paths())
+	if err != nil {
+		return err
+	}
+	found := map[string][]sighting{}
+	err = j.scan(ctx, written, func(file tree.File, head string, sightings []sighting) {
+		traits := secrets.Traits{
+			Tracked:    j.from.File(file.Path) != nil,
+			Credential: file.Mode != tree.Symlink && secrets.HoldsCredential(file.Path, []byte(head)),
+			Encrypted:  encrypted[file.Path],
+		}
+		if j.workspace.IsPrivate(file.Path) || j.Hider.Hides(file.Path, traits) {
+			j.refuse(file.Path, Sensitive, "would be a hidden file; if it holds no secret, declare it with --public")
+		} else if len(sightings) > 0 {
+			found[file.Path] = sightings
+		}
+	})
+	if err != nil || len(found) == 0 {
+		return err
+	}
+
+	// A credential that the changed files had already has only stayed or moved.
+	old := map[string]bool{}
+	err = j.scan(ctx, replaced, func(_ tree.File, _ string, sightings []sighting) {
+		for _, s := range sightings {
+			old[s.Secret] = true
+		}
+	})
+	for path, sightings := range found {
+		if i := slices.IndexFunc(sightings, func(s sighting) bool { return !old[s.Secret] }); i >= 0 {
+			j.refuse(path, Secret, "gains a credential (%s) on line %d; if it is no secret, declare the file with --public", sightings[i].Kind, sightings[i].line)
+		}
+	}
+	return err
+}
+
+// scan reads each file once, a window at a time, and reports its start and the credentials in it.
+func (j *judgement) scan(ctx context.Context, list []tree.File, report func(file tree.File, head string, sightings []sighting)) error {
+	known := j.Secrets.Parts(shortestKnownSecret)
+	return j.workspace.Store.ReadFiles(ctx, list, func(i int, content io.Reader) error {
+		var head string
+		var sightings []sighting
+		err := secrets.Windows(files.Text(content), list[i].Size, func(window string, firstLine int) {
+			if head == "" {
+				head = strings.Clone(window[:min(len(window), secrets.HeadSize)])
+			}
+			findings := secrets.Find(window, false)
+			for _, value := range known {
+				if strings.Contains(window, value) {
+					findings = append(findings, secrets.Finding{Kind: "a --secret-env value", Secret: value})
+				}
+			}
+			for _, finding := range findings {
+				before, _, _ := strings.Cut(window, finding.Secret)
+				finding.Secret = strings.Clone(finding.Secret) // or it would keep the whole window alive
+				sightings = append(sightings, sighting{finding, firstLine + strings.Count(before, "\n")})
+			}
+		})
+		report(list[i], head, sightings)
+		return err
+	})
+}

@@ -1,0 +1,84 @@
+package git
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+)
+
+// Ignorer says which paths git would ignore, if they were not tracked. It starts git on first use.
+type Ignorer struct {
+	runner  runner
+	cmd     *exec.Cmd
+	queries io.WriteCloser
+	answers *bufio.Reader
+}
+
+// Ignorer applies the .gitignore files under worktree, with this repository's and the user's excludes.
+// Nothing of worktree/.git is read.
+func (r runner) Ignorer(worktree string) *Ignorer {
+	r.dir = worktree
+	return &Ignorer{runner: r.with(append(userSettings(), "GIT_WORK_TREE="+worktree, "GIT_FLUSH=1")...)}
+}
+
+func (i *Ignorer) start(ctx context.Context) (err error) {
+	cmd := i.runner.command(ctx, "check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching")
+	if i.queries, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	stdout, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err == nil {
+		i.cmd, i.answers = cmd, bufio.NewReader(stdout)
+	}
+	return err
+}
+
+// Ignored answers for each of paths. None may lead through a symlink.
+func (i *Ignorer) Ignored(ctx context.Context, paths []string) ([]bool, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	if i.cmd == nil {
+		if err := i.start(ctx); err != nil {
+			return nil, err
+		}
+	}
+	go func() {
+		// "./" keeps a leading colon from being read as pathspec magic. If git is gone, reading fails too.
+		_, _ = io.WriteString(i.queries, "./"+strings.Join(paths, "\x00./")+"\x00")
+	}()
+	ignored := make([]bool, len(paths))
+	for n := range paths {
+		var answer [4]string // source, line, pattern, path
+		for field := range answer {
+			var err error
+			if answer[field], err = i.answers.ReadString(0); err != nil {
+				return nil, errors.Join(explain(ctx, i.cmd, i.cmd.Wait()), err)
+			}
+		}
+		ignored[n] = answer[2] != "\x00" && answer[2][0] != '!'
+	}
+	return ignored, nil
+}
+
+// Close ends git. It fails if git could not read a file of patterns, since its answers were then too open.
+func (i *Ignorer) Close() error {
+	if i.cmd == nil || i.cmd.ProcessState != nil {
+		return nil
+	}
+	_ = i.queries.Close()
+	_ = i.cmd.Wait() // its exit code only says whether anything was ignored
+	for line := range strings.Lines(fmt.Sprint(i.cmd.Stderr)) {
+		if strings.Contains(line, "gitignore': Permission denied") || strings.Contains(line, "exclude': Permission denied") {
+			return &Error{Command: "check-ignore", Message: strings.TrimSpace(strings.TrimPrefix(line, "warning: "))}
+		}
+	}
+	return nil
+}

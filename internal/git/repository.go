@@ -1,0 +1,165 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"aether/internal/files"
+	"aether/internal/problem"
+)
+
+// Repository is a user's repository, which is only ever read.
+type Repository struct {
+	runner
+	gitDir string
+}
+
+// Dir returns the git directory of the repository whose top is root, or "" if root is not the top of one.
+func Dir(root string) string {
+	dir := filepath.Join(root, ".git")
+	if info, err := os.Stat(dir); err == nil && info.Mode().IsRegular() { // a linked worktree or a submodule
+		dir = readPointer(dir, "gitdir: ")
+	}
+	if _, err := os.Lstat(filepath.Join(dir, "HEAD")); dir == "" || err != nil {
+		return ""
+	}
+	return dir
+}
+
+// readPointer reads a file that holds a path, which may start at the file's folder.
+func readPointer(file, prefix string) string {
+	content, err := os.ReadFile(file)
+	path, ok := strings.CutPrefix(strings.TrimRight(string(content), "\r\n"), prefix)
+	switch {
+	case err != nil || !ok:
+		return ""
+	case filepath.IsAbs(path):
+		return path
+	}
+	return filepath.Join(filepath.Dir(file), path)
+}
+
+// Open returns the repository whose top is root, or nil if there is none.
+func (p Program) Open(root string) *Repository {
+	gitDir := Dir(root)
+	if gitDir == "" {
+		return nil
+	}
+	return &Repository{runner{p, root, append(userSettings(), "GIT_DIR="+gitDir, "GIT_WORK_TREE="+root)}, gitDir}
+}
+
+// commonDir returns where the parts are that linked worktrees share.
+func (r *Repository) commonDir() string {
+	if common := readPointer(filepath.Join(r.gitDir, "commondir"), ""); common != "" {
+		return common
+	}
+	return r.gitDir
+}
+
+// Tracked lists the paths in the index, sorted. A submodule is one path. It may use scratch, a folder.
+func (r *Repository) Tracked(ctx context.Context, scratch string) ([]string, error) {
+	reader := r.runner
+	entries, err := os.ReadDir(r.gitDir)
+	if err != nil {
+		return nil, err
+	}
+	// Git touches the shared part of a split index whenever it reads it, so it gets a copy.
+	if shared := slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), "sharedindex.") }); len(shared) > 0 {
+		private, err := os.MkdirTemp(scratch, "index-")
+		if err != nil {
+			return nil, err
+		}
+		defer files.RemoveAll(private)
+		names := []string{"HEAD", "index"}
+		for _, entry := range shared {
+			names = append(names, entry.Name())
+		}
+		if err := copyFiles(r.gitDir, private, names); err != nil {
+			return nil, err
+		}
+		reader = reader.with("GIT_DIR="+private, "GIT_COMMON_DIR="+r.commonDir())
+	}
+	output, err := reader.output(ctx, nil, "ls-files", "--cached", "-z")
+	return records(output), err
+}
+
+func copyFiles(from, to string, names []string) error {
+	for _, name := range names {
+		content, err := os.ReadFile(filepath.Join(from, name))
+		if err == nil {
+			err = os.WriteFile(filepath.Join(to, name), content, 0o600)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Encrypted returns those of paths that .gitattributes hands to git-crypt.
+func (r *Repository) Encrypted(ctx context.Context, paths []string) ([]string, error) {
+	input := strings.NewReader(strings.Join(paths, "\x00"))
+	noIndex := r.with("GIT_INDEX_FILE=" + filepath.Join(r.gitDir, "aether-reads-no-index"))
+	output, err := noIndex.output(ctx, input, "check-attr", "--stdin", "-z", "filter")
+	var encrypted []string
+	for answer := range slices.Chunk(records(output), 3) {
+		if len(answer) == 3 && strings.HasPrefix(answer[2], "git-crypt") {
+			encrypted = append(encrypted, answer[0])
+		}
+	}
+	return encrypted, err
+}
+
+// Controls returns the absolute paths that decide what git runs here: hook folders and settings files.
+func (r *Repository) Controls(ctx context.Context) (hooks, settings []string, err error) {
+	output, err := r.output(ctx, nil, "config", "--list", "--show-origin", "-z")
+	from := func(folder, path string) string {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			folder, path = os.Getenv("HOME"), rest
+		} else if filepath.IsAbs(path) {
+			return filepath.Clean(path)
+		}
+		return filepath.Join(folder, path)
+	}
+	hooks = []string{filepath.Join(r.commonDir(), "hooks")}
+	for entry := range slices.Chunk(records(output), 2) {
+		origin, inFile := strings.CutPrefix(entry[0], "file:")
+		if !inFile || len(entry) < 2 {
+			continue
+		}
+		origin = from(r.dir, origin)
+		settings = append(settings, origin)
+		switch key, value, _ := strings.Cut(entry[1], "\n"); {
+		case value == "":
+		case key == "core.hookspath":
+			hooks = append(hooks, from(r.dir, value))
+		case strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path"): // the file may not exist yet
+			settings = append(settings, from(filepath.Dir(origin), value))
+		}
+	}
+	slices.Sort(settings)
+	return hooks, slices.Compact(settings), err
+}
+
+// Commit returns the commit that a revision names.
+func (r *Repository) Commit(ctx context.Context, revision string) (string, error) {
+	commit, err := r.line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	if exitCode(err) != 0 {
+		return "", problem.New(problem.Usage, "%q is not a commit in this repository", revision).Hint("see `git branch --all`; a remote's branch must be fetched first")
+	}
+	return commit, err
+}
+
+// MergeBase returns the newest commit that two others share.
+func (r *Repository) MergeBase(ctx context.Context, a, b string) (string, error) {
+	commit, err := r.line(ctx, "merge-base", a, b)
+	if exitCode(err) == 1 {
+		return "", problem.New(problem.Usage, "%.12s and %.12s have no history in common", a, b).Hint("in a shallow clone, run `git fetch --unshallow`")
+	}
+	return commit, err
+}

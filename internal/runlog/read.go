@@ -1,0 +1,123 @@
+package runlog
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"aether/internal/files"
+)
+
+const (
+	extension    = ".log"
+	pollInterval = 100 * time.Millisecond
+)
+
+// list names the logs in dir, oldest first.
+func list(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var names []string
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), extension) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// Visitor receives logs, one after the other.
+type Visitor interface {
+	Begin(step string) error
+	Line(text string) error
+}
+
+// Read passes on every log in dir. If more is not nil, it follows them, and waits for new ones while more says so.
+func Read(ctx context.Context, dir string, more func() bool, to Visitor) error {
+	for done := 0; ; {
+		waiting := more != nil && more()
+		names, err := list(dir)
+		if err != nil {
+			return err
+		}
+		for ; done < len(names); done++ {
+			if err := readOne(ctx, filepath.Join(dir, names[done]), more != nil, to); err != nil {
+				return err
+			}
+		}
+		if !waiting {
+			return nil
+		} else if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func readOne(ctx context.Context, path string, follow bool, to Visitor) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, step, _ := strings.Cut(strings.TrimSuffix(filepath.Base(path), extension), "-")
+	if unescaped, err := url.PathUnescape(step); err == nil {
+		step = unescaped
+	}
+	if err := to.Begin(step); err != nil {
+		return err
+	}
+	for reader := bufio.NewReader(file); ; {
+		growing := follow && files.IsLocked(path)
+		for {
+			line, readErr := reader.ReadString('\n')
+			if err := to.Line(line); err != nil {
+				return err
+			} else if errors.Is(readErr, io.EOF) {
+				break
+			} else if readErr != nil {
+				return readErr
+			}
+		}
+		if !growing {
+			return nil
+		} else if err := pause(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(pollInterval):
+		return nil
+	}
+}
+
+// Tail returns the last lines of a log, from at most its last 16 KiB.
+func Tail(dir, name string, count int) ([]string, error) {
+	const window = 16 << 10
+	file, err := os.Open(filepath.Join(dir, name))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(io.NewSectionReader(file, max(size-window, 0), window))
+	lines := slices.Collect(strings.Lines(strings.TrimRight(string(text), "\r\n")))
+	return lines[max(len(lines)-count, 0):], err
+}

@@ -1,0 +1,119 @@
+// Package secrets recognises credentials: in text, in files and in the names of variables.
+package secrets
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/zricethezav/gitleaks/v8/config"
+	"github.com/zricethezav/gitleaks/v8/detect"
+)
+
+// Finding is one credential in a text.
+type Finding struct {
+	Kind   string // such as "github-pat"
+	Secret string
+	// Guess is set when only the context suggests a credential. That is enough to redact, but not to reject.
+	Guess bool
+}
+
+// rule is one of gitleaks' rules. Compiling them all takes as long as a whole run,
+// so each is compiled when a text first has one of its keywords.
+type rule struct {
+	id       string
+	keywords []string
+	guess    bool
+	detector func() *detect.Detector
+}
+
+// guessing lists the rules, besides those for `name = value`, whose pattern ordinary code or data can match.
+var guessing = []string{
+	"curl-auth-header", "curl-auth-user", "facebook-access-token", "facebook-page-access-token", "jwt", "jwt-base64",
+	"sourcegraph-access-token", "square-access-token", "vault-service-token",
+}
+
+// assignment is the part that gitleaks' `name = value` patterns share.
+const assignment = `(?:=|>|:{1,3}=|`
+
+var rules = sync.OnceValue(func() []rule {
+	var all config.ViperConfig
+	if err := toml.Unmarshal([]byte(config.DefaultConfig), &all); err != nil {
+		panic(fmt.Sprintf("gitleaks' built-in rules: %v", err))
+	}
+	all.MinVersion = ""
+	var rules []rule
+	for i, source := range all.Rules {
+		if source.Path != "" { // texts are scanned without a file name, so that no name exempts one
+			continue
+		}
+		only := all
+		only.Rules = all.Rules[i : i+1]
+		rules = append(rules, rule{
+			id:       source.ID,
+			keywords: strings.Split(strings.ToLower(strings.Join(source.Keywords, "\n")), "\n"),
+			guess:    strings.Contains(source.Regex, assignment) || slices.Contains(guessing, source.ID),
+			detector: sync.OnceValue(func() *detect.Detector { return compile(only) }),
+		})
+	}
+	return rules
+})
+
+func compile(source config.ViperConfig) *detect.Detector {
+	if source.AllowList != nil {
+		global := *source.AllowList
+		global.Paths = nil
+		source.AllowList = &global
+	}
+	translated, err := source.Translate()
+	if err != nil {
+		panic(fmt.Sprintf("gitleaks' built-in rules: %v", err))
+	}
+	detector := detect.NewDetector(translated)
+	detector.IgnoreGitleaksAllow = true // whoever wrote the text could add that comment too
+	return detector
+}
+
+// shortest is the length under which a text cannot hold a credential that the rules know.
+const shortest = 16
+
+// Find returns the credentials in text and, if asked, the guesses too.
+func Find(text string, guesses bool) []Finding {
+	if len(text) < shortest {
+		return nil
+	}
+	var findings []Finding
+	lower := strings.ToLower(text)
+	for _, r := range rules() {
+		if r.guess && !guesses || !slices.ContainsFunc(r.keywords, func(keyword string) bool { return strings.Contains(lower, keyword) }) {
+			continue
+		}
+		for _, found := range r.detector().DetectString(text) {
+			findings = append(findings, Finding{r.id, found.Secret, r.guess})
+		}
+	}
+	return findings
+}
+
+// Windows calls visit with pieces of a text of any length. They overlap by more than the length of a
+// credential, and say which line they start on.
+func Windows(text io.Reader, size int64, visit func(window string, firstLine int)) error {
+	const step, overlap = 256 << 10, 16 << 10
+	buffer := make([]byte, 0, min(2*size+1, step)+min(size, overlap)) // UTF-16 can grow as UTF-8
+	for line := 1; ; {
+		n, err := io.ReadFull(text, buffer[len(buffer):cap(buffer)])
+		window := string(buffer[:len(buffer)+n])
+		visit(window, line)
+		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull returns these very values
+			return nil
+		} else if err != nil {
+			return err
+		}
+		cut := len(window) - min(overlap, len(window)/2)
+		line += strings.Count(window[:cut], "\n")
+		buffer = append(buffer[:0], window[cut:]...)
+	}
+}

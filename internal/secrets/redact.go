@@ -1,0 +1,93 @@
+package secrets
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Mask is what stands in a credential's place.
+const Mask = "[redacted]"
+
+// Values are credentials that the user handed over, whatever they look like.
+type Values []string
+
+// Parts returns each line of each value that is long enough to be told from other text.
+func (v Values) Parts(shortest int) []string {
+	var parts []string
+	for line := range strings.Lines(strings.Join(v, "\n")) {
+		if line = strings.TrimSpace(line); len(line) >= shortest {
+			parts = append(parts, line)
+		}
+	}
+	return parts
+}
+
+var (
+	keyBegins   = regexp.MustCompile(`-----BEGIN[ A-Z0-9]*PRIVATE KEY`)
+	keyMaterial = regexp.MustCompile(`[A-Za-z0-9+/]{16,}={0,2}`)
+	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+@`)
+)
+
+// Redactor masks credentials in a stream that it is given some whole lines at a time.
+type Redactor struct {
+	known []string
+	// keyLines counts down the lines that may still belong to a private key.
+	keyLines int
+}
+
+// NewRedactor returns a redactor for the given values, and all that Find finds or guesses.
+func NewRedactor(known Values) *Redactor { return &Redactor{known: known.Parts(4)} }
+
+// Redact returns the next lines with their credentials masked.
+func (r *Redactor) Redact(text string) string {
+	text = r.maskKeys(text)
+	secrets := slices.Clone(r.known)
+	for _, finding := range Find(text, true) {
+		secrets = append(secrets, finding.Secret)
+	}
+	// The longest goes first, in case it starts with a shorter one.
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), strings.Compare(a, b)) })
+	var pairs []string
+	for _, secret := range slices.Compact(secrets) {
+		pairs = append(pairs, secret, Mask)
+	}
+	if len(pairs) > 0 {
+		text = strings.NewReplacer(pairs...).Replace(text)
+	}
+	return urlPassword.ReplaceAllString(text, "${1}"+Mask+"@")
+}
+
+// maskKeys follows a private key from one call to the next.
+func (r *Redactor) maskKeys(text string) string {
+	const longestKey = 200 // lines
+	if r.keyLines == 0 && !strings.Contains(text, "PRIVATE KEY") {
+		return text
+	}
+	var masked strings.Builder
+	for line := range strings.Lines(text) {
+		if keyBegins.MatchString(line) {
+			r.keyLines = longestKey
+		}
+		if r.keyLines > 0 {
+			if r.keyLines--; strings.Contains(line, "-----END") {
+				r.keyLines = 0
+			}
+			line = keyMaterial.ReplaceAllString(line, Mask)
+		}
+		masked.WriteString(line)
+	}
+	return masked.String()
+}
+
+var credentialName = regexp.MustCompile(`(?i)TOKEN($|S?_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE_?KEY|(API|ACCESS)_?KEY|(^|_)(KEY|PASS|PAT|AUTH|COOKIE|DSN)($|_)|_PWD$`)
+
+// IsCredentialName reports whether an environment variable's name suggests that it holds a credential.
+func IsCredentialName(name string) bool { return credentialName.MatchString(name) }
+
+// InValue reports whether a setting's value has a credential in it, going by its form alone.
+func InValue(value string) bool { return len(Find(value, false)) > 0 }
+
+// HasURLPassword reports whether text holds a URL with a password.
+func HasURLPassword(text string) bool { return urlPassword.MatchString(text) }

@@ -1,0 +1,171 @@
+package snapshot
+
+import (
+	"context"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"aether/internal/git"
+	"aether/internal/pack"
+	"aether/internal/phrase"
+	"aether/internal/problem"
+	"aether/internal/secrets"
+	"aether/internal/tree"
+)
+
+// Resolve returns the commit that a revision names.
+func (w *Workspace) Resolve(ctx context.Context, revision string) (string, error) {
+	if w.Repository == nil {
+		return "", problem.New(problem.Usage, "%s is not a git repository, so it has no revision %q", w.Root, revision).Hint("leave out --base and --rev here")
+	}
+	return w.Repository.Commit(ctx, revision)
+}
+
+// ReadCommitted passes the content of one file of a commit to read, if the commit has it.
+func (w *Workspace) ReadCommitted(ctx context.Context, commit, path string, read func(io.Reader) error) (found bool, err error) {
+	entries, err := w.Repository.List(ctx, commit, path)
+	if err != nil || len(entries) != 1 || entries[0].Path != path {
+		return false, err
+	}
+	return true, w.Repository.Read(ctx, []string{entries[0].Object}, func(_ int, content io.Reader) error { return read(content) })
+}
+
+// source is one repository's share of a commit: its own files, without those of its submodules.
+type source struct {
+	repository *git.Repository
+	entries    []git.Entry
+}
+
+func (w *Workspace) listCommit(ctx context.Context, repository *git.Repository, commit, prefix string) ([]source, error) {
+	entries, err := repository.List(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	sources := []source{{repository: repository}}
+	for _, entry := range entries {
+		if entry.Path = prefix + entry.Path; !tree.IsSafePath(entry.Path) {
+			return nil, problem.New(problem.Usage, "commit %.12s has the path %q, which git itself would not check out", commit, entry.Path)
+		}
+		if !entry.IsSubmodule() {
+			sources[0].entries = append(sources[0].entries, entry)
+		} else if submodule := w.program.Open(filepath.Join(w.Root, entry.Path)); submodule != nil { // else it is empty here too
+			inner, err := w.listCommit(ctx, submodule, entry.Object, entry.Path+"/")
+			if err != nil {
+				return nil, problem.New(problem.Usage, "the submodule %s: %w", entry.Path, err).Hint("fetch its commit %.12s", entry.Object)
+			}
+			sources = append(sources, inner...)
+		}
+	}
+	return sources, nil
+}
+
+// SnapshotCommit stores a commit's tree, with its submodules as plain files, less what hider hides.
+func (w *Workspace) SnapshotCommit(ctx context.Context, commit string, hider secrets.Hider) (*Baseline, error) {
+	sources, err := w.listCommit(ctx, w.Repository, commit, "")
+	if err != nil {
+		return nil, err
+	}
+	var entries []Entry
+	for _, s := range sources {
+		for _, entry := range s.entries {
+			entries = append(entries, Entry{File: tree.File{Path: entry.Path, Mode: entry.Mode, Size: entry.Size}})
+		}
+	}
+	if err := checkCommit(commit, entries); err != nil {
+		return nil, err
+	}
+	encrypted, err := w.Encrypted(ctx, pathsOf(entries))
+	if err != nil {
+		return nil, err
+	}
+	importer := commitImporter{
+		writer: pack.NewWriter(w.Store.PackDir()), stored: ReadManifest(w.cachePath()), withheld: map[string]string{},
+		hides: func(path string, credential bool) bool {
+			return w.IsPrivate(path) || hider.Hides(path, secrets.Traits{Tracked: true, Credential: credential, Encrypted: encrypted[path]})
+		},
+	}
+	defer importer.writer.Close()
+	for _, s := range sources {
+		if err := importer.add(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	baseline := &Baseline{Tree: tree.New(importer.files), Hidden: slices.Sorted(maps.Keys(importer.withheld)), withheld: importer.withheld}
+	return baseline, w.Store.finish(ctx, importer.writer, baseline.Tree, nil)
+}
+
+// checkCommit refuses a commit that is too large, or was crafted to have two things at one path.
+func checkCommit(commit string, entries []Entry) error {
+	paths := pathsOf(entries)
+	all := append(foldersOf(paths), paths...)
+	slices.Sort(all)
+	if len(slices.Compact(slices.Clone(all))) != len(all) {
+		return problem.New(problem.Usage, "commit %.12s has two entries for one path", commit).Hint("see `git fsck`")
+	}
+	return checkSize(entries)
+}
+
+type commitImporter struct {
+	writer   *pack.Writer
+	stored   *Manifest
+	hides    func(path string, credential bool) bool
+	files    []tree.File
+	withheld map[string]string
+}
+
+func (c *commitImporter) add(ctx context.Context, from source) error {
+	var unread []git.Entry
+	var objects []string
+	for _, entry := range from.entries {
+		known := c.stored.Entry(entry.Path)
+		isKnown := known != nil && known.ID.String() == entry.Object
+		switch {
+		case c.hides(entry.Path, isKnown && known.Credential):
+			c.withheld[entry.Path] = entry.Object
+		case isKnown:
+			c.files = append(c.files, tree.File{Path: entry.Path, Mode: entry.Mode, ID: known.ID, Size: entry.Size})
+		default:
+			unread, objects = append(unread, entry), append(objects, entry.Object)
+		}
+	}
+	var reader sniffer
+	return from.repository.Read(ctx, objects, func(i int, content io.Reader) (err error) {
+		file := tree.File{Path: unread[i].Path, Mode: unread[i].Mode, Size: unread[i].Size}
+		content, credential := reader.sniff(file, content)
+		if c.hides(file.Path, credential) {
+			c.withheld[file.Path] = objects[i]
+			return nil
+		}
+		file.ID, err = c.writer.Add(tree.KindBlob, content, file.Size)
+		c.files = append(c.files, file)
+		return err
+	})
+}
+
+// Revision returns onto with the change that the commit tip has made since it left the commit head.
+// It also lists the hidden files that the change touches, which no tree can carry.
+func (w *Workspace) Revision(ctx context.Context, onto *tree.Tree, head, tip string, hider secrets.Hider) (*tree.Tree, []string, error) {
+	fork, err := w.Repository.MergeBase(ctx, head, tip)
+	if err != nil {
+		return nil, nil, err
+	}
+	before, err := w.SnapshotCommit(ctx, fork, hider)
+	if err != nil {
+		return nil, nil, err
+	}
+	after, err := w.SnapshotCommit(ctx, tip, hider)
+	if err != nil {
+		return nil, nil, err
+	}
+	touched := slices.Concat(before.Hidden, after.Hidden)
+	touched = slices.DeleteFunc(touched, func(path string) bool { return before.withheld[path] == after.withheld[path] })
+	slices.Sort(touched)
+	merged, conflicts, err := w.Store.carry(ctx, before.Tree, after.Tree, onto)
+	if len(conflicts) > 0 {
+		return nil, nil, problem.New(problem.Usage, "the revision conflicts with the baseline in %s", phrase.Few(conflicts)).
+			Hint("merge or rebase it first, or name its own base with --base %s", fork[:12])
+	}
+	return merged, slices.Compact(touched), err
+}

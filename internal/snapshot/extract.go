@@ -1,0 +1,102 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"aether/internal/files"
+	"aether/internal/pack"
+	"aether/internal/pattern"
+	"aether/internal/tree"
+)
+
+// Extraction is what a sandbox left in a checkout.
+type Extraction struct {
+	// Candidate is nil if the change is too large; Oversize then has its largest parts.
+	Candidate *tree.Tree
+	Oversize  []Part
+	// LeftBehind lists what is ignored, special, or under a .git. A folder has a slash at its end.
+	LeftBehind []string
+}
+
+// Extract stores the tree in folder, which held baseline, as before lists it, until a sandbox, now ended, worked on it.
+// Paths that drop covers count as unchanged. A change over limit is not read.
+func (w *Workspace) Extract(ctx context.Context, folder string, before *Manifest, baseline *tree.Tree, drop pattern.Set, limit Size) (Extraction, error) {
+	if err := os.Chmod(folder, 0o755); err != nil {
+		return Extraction{}, err
+	}
+	root, err := files.OpenFolder(folder)
+	if err != nil {
+		return Extraction{}, err
+	}
+	defer root.Close()
+	walk := &walker{limit: len(before.Entries) + limit.Files, prepare: tame, skip: drop.Match}
+	err = walk.walk(ctx, root, &rules{tracked: pathsOf(before.Entries), ignorer: w.ignorer(folder)})
+	if err != nil && !errors.Is(err, errTooManyFiles) {
+		return Extraction{}, err
+	}
+	walkedAll := err == nil
+	unknown, err := recognise(root, walk.found, before)
+	if err != nil {
+		return Extraction{}, err
+	}
+	var tally Tally
+	for _, entry := range unknown {
+		tally.Add(entry.Path, entry.Size)
+	}
+	extraction := Extraction{LeftBehind: walk.leftOut, Oversize: tally.Over(limit)}
+	if extraction.Oversize != nil {
+		return extraction, nil
+	} else if !walkedAll {
+		return extraction, errTooManyFiles
+	}
+
+	writer := pack.NewWriter(w.Store.PackDir())
+	defer writer.Close()
+	var reader sniffer
+	for _, entry := range unknown {
+		// The change is kept exact, credentials and all: it is the gate's to refuse.
+		if err := reader.add(writer, root, entry, func(*Entry) bool { return false }); err != nil {
+			return extraction, err
+		}
+	}
+	extraction.Candidate = Drop(baseline, treeOf(walk.found), drop)
+	return extraction, w.Store.finish(ctx, writer, extraction.Candidate, baseline)
+}
+
+// Drop returns candidate with the paths that drop covers as baseline has them.
+func Drop(baseline, candidate *tree.Tree, drop pattern.Set) *tree.Tree {
+	if len(drop) == 0 {
+		return candidate
+	}
+	return candidate.With(slices.DeleteFunc(tree.Diff(candidate, baseline), func(change tree.Change) bool { return !drop.Match(change.Path) }))
+}
+
+// maxIgnoreFile bounds what git is asked to load as patterns.
+const maxIgnoreFile = 16 << 20
+
+// tame makes what a sandbox left readable, and safe for git to look at.
+func tame(folder *files.Folder, name string, stat *unix.Stat_t) error {
+	needed := uint32(0o400)
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFLNK:
+		return nil
+	case unix.S_IFDIR:
+		needed = 0o700
+	case unix.S_IFREG:
+		if name != ".gitignore" || stat.Size <= maxIgnoreFile {
+			break
+		}
+		return folder.Wrap("read", name, errors.New("it is over the limit of 16 MiB for a .gitignore"))
+	default:
+		return folder.RemoveAll(name) // git would wait for ever on a FIFO called .gitignore
+	}
+	if stat.Mode&needed == needed {
+		return nil
+	}
+	return folder.Wrap("chmod", name, unix.Fchmodat(folder.Fd(), name, stat.Mode&0o777|needed, 0))
+}

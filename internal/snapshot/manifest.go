@@ -1,0 +1,121 @@
+package snapshot
+
+import (
+	"bufio"
+	"encoding/gob"
+	"io"
+	"os"
+	"slices"
+	"sort"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"aether/internal/files"
+	"aether/internal/tree"
+)
+
+// manifestVersion changes when the format does, or what secrets.HoldsCredential says of a file.
+const manifestVersion = 1
+
+// Stamp changes whenever a file does. Its ctime, unlike its mtime, cannot be set back.
+type Stamp struct {
+	MTime, CTime int64
+	Inode        uint64
+}
+
+// StampOf returns a file's stamp.
+func StampOf(stat *unix.Stat_t) Stamp {
+	return Stamp{stat.Mtim.Nano(), stat.Ctim.Nano(), stat.Ino}
+}
+
+// ModeOf returns what git would record of a file, and false for a folder or a special file.
+func ModeOf(stat *unix.Stat_t) (tree.Mode, bool) {
+	switch kind := stat.Mode & unix.S_IFMT; {
+	case kind == unix.S_IFLNK:
+		return tree.Symlink, true
+	case kind != unix.S_IFREG:
+		return 0, false
+	case stat.Mode&0o100 != 0:
+		return tree.Executable, true
+	}
+	return tree.Regular, true
+}
+
+// Entry is a file as it was last seen in a folder.
+type Entry struct {
+	tree.File
+	Stamp      Stamp
+	Credential bool
+}
+
+// Manifest is a stat cache: what a folder held, so that only the files whose stamp has changed need reading.
+type Manifest struct {
+	Version int
+	Entries []Entry // sorted by path
+	// Boot, for a checkout, is the kernel's id for the boot in which it was written.
+	Boot string
+}
+
+// ReadManifest returns an empty manifest if the file is missing or of no use, which only costs time.
+func ReadManifest(path string) *Manifest {
+	var manifest Manifest
+	file, err := os.Open(path)
+	if err != nil {
+		return &manifest
+	}
+	defer file.Close()
+	if err := gob.NewDecoder(file).Decode(&manifest); err != nil || manifest.Version != manifestVersion {
+		return &Manifest{}
+	}
+	return &manifest
+}
+
+// Write saves the manifest.
+func (m *Manifest) Write(path string, durable bool) error {
+	m.Version = manifestVersion
+	return files.Replace(path, durable, func(to io.Writer) error {
+		buffered := bufio.NewWriter(to)
+		if err := gob.NewEncoder(buffered).Encode(m); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	})
+}
+
+// Index finds path among the entries.
+func (m *Manifest) Index(path string) (int, bool) {
+	return sort.Find(len(m.Entries), func(i int) int { return strings.Compare(path, m.Entries[i].Path) })
+}
+
+// Entry returns the entry at path, or nil.
+func (m *Manifest) Entry(path string) *Entry {
+	i, ok := m.Index(path)
+	if !ok {
+		return nil
+	}
+	return &m.Entries[i]
+}
+
+// Tree returns the manifest's files as a tree.
+func (m *Manifest) Tree() *tree.Tree { return treeOf(m.Entries) }
+
+func treeOf(entries []Entry) *tree.Tree {
+	list := make([]tree.File, len(entries))
+	for i, entry := range entries {
+		list[i] = entry.File
+	}
+	return tree.New(list)
+}
+
+func sortEntries(entries []Entry) {
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+}
+
+func pathsOf(entries []Entry) []string {
+	paths := make([]string, len(entries))
+	for i, entry := range entries {
+		paths[i] = entry.Path
+	}
+	return paths
+}

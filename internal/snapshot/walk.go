@@ -1,0 +1,172 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"aether/internal/files"
+	"aether/internal/git"
+	"aether/internal/tree"
+)
+
+// maxPathLength leaves room in PATH_MAX for the folder above.
+const maxPathLength = 3072
+
+// rules say which paths under one repository's top belong in a tree.
+type rules struct {
+	top     string   // with a slash at its end, or "" for the root
+	tracked []string // sorted, from top; these belong even if they are ignored
+	ignorer *git.Ignorer
+}
+
+// tracks reports whether path, or anything under it, is tracked.
+func (r *rules) tracks(path string, isFolder bool) bool {
+	path = path[len(r.top):]
+	_, ok := slices.BinarySearch(r.tracked, path)
+	if ok || !isFolder {
+		return ok
+	}
+	i, _ := slices.BinarySearch(r.tracked, path+"/")
+	return i < len(r.tracked) && strings.HasPrefix(r.tracked[i], path+"/")
+}
+
+// walker lists the files of a folder that belong in a tree. It follows no symlink and reads no file.
+type walker struct {
+	// nested, if set, returns the rules of the repository whose top is at path, or nil if there is none.
+	nested func(path string) (*rules, error)
+	// prepare, if set, sees each entry before git or the walk does.
+	prepare func(folder *files.Folder, name string, stat *unix.Stat_t) error
+	// skip leaves out a path, and all under it, that is not tracked or ignored.
+	skip  func(path string) bool
+	limit int
+
+	found     []Entry // with no ID yet
+	untracked map[string]bool
+	leftOut   []string // a folder has a slash at its end
+}
+
+var errTooManyFiles = errors.New("too many files")
+
+// walk returns errTooManyFiles when it passes the limit, with what it has found so far.
+func (w *walker) walk(ctx context.Context, root *files.Folder, top *rules) error {
+	w.untracked = map[string]bool{}
+	err := errors.Join(w.visit(ctx, root, "", top), top.ignorer.Close())
+	sortEntries(w.found)
+	slices.Sort(w.leftOut)
+	return err
+}
+
+// child is an entry of the folder that is being visited.
+type child struct {
+	Entry
+	name     string
+	isFolder bool
+}
+
+func (w *walker) visit(ctx context.Context, folder *files.Folder, prefix string, r *rules) (err error) {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	names, err := folder.Names()
+	if err != nil {
+		return err
+	}
+	if prefix != "" && w.nested != nil && slices.Contains(names, ".git") {
+		inner, nestedErr := w.nested(prefix)
+		if nestedErr != nil {
+			return nestedErr
+		}
+		if inner != nil {
+			r = inner
+			defer func() { err = errors.Join(err, inner.ignorer.Close()) }()
+		}
+	}
+	children, err := w.examine(folder, prefix, names)
+	if err == nil {
+		children, err = w.dropIgnored(ctx, children, r)
+	}
+	if err != nil {
+		return err
+	}
+	for _, c := range children {
+		if !c.isFolder {
+			if w.found = append(w.found, c.Entry); len(w.found) > w.limit {
+				return errTooManyFiles
+			}
+			continue
+		}
+		sub, err := folder.Sub(c.name)
+		if files.Absent(err) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := errors.Join(w.visit(ctx, sub, c.Path+"/", r), sub.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// examine returns the files, symlinks and folders that git could track.
+func (w *walker) examine(folder *files.Folder, prefix string, names []string) ([]child, error) {
+	children := make([]child, 0, len(names))
+	for _, name := range names {
+		path := prefix + name
+		if path == ".git" || w.skip != nil && w.skip(path) {
+			continue
+		}
+		stat, err := folder.Lstat(name)
+		if err == nil && w.prepare != nil {
+			err = w.prepare(folder, name, &stat)
+		}
+		if files.Absent(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		mode, isFile := ModeOf(&stat)
+		c := child{Entry{File: tree.File{Path: path, Mode: mode, Size: stat.Size}, Stamp: StampOf(&stat)}, name, stat.Mode&unix.S_IFMT == unix.S_IFDIR}
+		if !isFile && !c.isFolder || tree.IsGitName(name) || len(path) > maxPathLength {
+			w.leaveOut(c)
+		} else {
+			children = append(children, c)
+		}
+	}
+	return children, nil
+}
+
+func (w *walker) dropIgnored(ctx context.Context, children []child, r *rules) ([]child, error) {
+	var untracked []child
+	var paths []string
+	children = slices.DeleteFunc(children, func(c child) bool {
+		if r.tracks(c.Path, c.isFolder) {
+			return false
+		}
+		untracked, paths = append(untracked, c), append(paths, c.Path[len(r.top):])
+		return true
+	})
+	ignored, err := r.ignorer.Ignored(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	for i, c := range untracked {
+		if ignored[i] {
+			w.leaveOut(c)
+		} else {
+			children, w.untracked[c.Path] = append(children, c), true
+		}
+	}
+	return children, nil
+}
+
+func (w *walker) leaveOut(c child) {
+	if c.isFolder {
+		c.Path += "/"
+	}
+	w.leftOut = append(w.leftOut, c.Path)
+}

@@ -1,0 +1,136 @@
+package store
+
+import (
+	"encoding/json"
+	"time"
+
+	"aether/internal/gate"
+	"aether/internal/tree"
+)
+
+// Status is where a run stands.
+type Status string
+
+// The statuses of a run.
+const (
+	Running     Status = "running"
+	Verified    Status = "verified"
+	Applied     Status = "applied"
+	Undone      Status = "undone"
+	Unchanged   Status = "unchanged"
+	Failed      Status = "failed"
+	Unverified  Status = "unverified"
+	Rejected    Status = "rejected"
+	AgentFailed Status = "agent-failed"
+	Errored     Status = "error"
+	Interrupted Status = "interrupted"
+)
+
+// Kind says where a run's change came from.
+type Kind string
+
+// The kinds of run.
+const (
+	KindCommand  Kind = "command"
+	KindPatch    Kind = "patch"
+	KindRevision Kind = "revision"
+	KindTree     Kind = "tree" // no change: the checks ran on the baseline
+)
+
+// CheckStatus is how a check ended.
+type CheckStatus string
+
+// The statuses of a check.
+const (
+	CheckPassed  CheckStatus = "passed"
+	CheckSkipped CheckStatus = "skipped"
+	CheckFailed  CheckStatus = "failed"
+	CheckTimeout CheckStatus = "timeout"
+	CheckMutated CheckStatus = "mutated"
+)
+
+// Fails reports whether a check that ended so keeps a change from being verified.
+func (s CheckStatus) Fails() bool { return s != CheckPassed && s != CheckSkipped }
+
+// List is a slice that is never null in JSON.
+type List[T any] []T
+
+// MarshalJSON implements json.Marshaler.
+func (l List[T]) MarshalJSON() ([]byte, error) { return json.Marshal(append([]T{}, l...)) }
+
+// Run is the record of one change and its judgement. Its JSON is both what is stored and what --json prints.
+type Run struct {
+	ID     string `json:"id"`
+	Status Status `json:"status"`
+	// Verdict is the status that judging gave, which apply and undo leave alone.
+	Verdict    Status    `json:"verdict,omitempty"`
+	Error      string    `json:"error,omitempty"`
+	Repository string    `json:"repository"`
+	Kind       Kind      `json:"kind"`
+	Subject    string    `json:"subject"`          // the command, or what was verified, for people to read
+	Parent     string    `json:"parent,omitempty"` // the run whose change this one judges again
+	StartedAt  time.Time `json:"started_at"`
+	DurationMS int64     `json:"duration_ms"`
+	Backend    string    `json:"backend"`
+	Image      string    `json:"image"`
+	Seccomp    string    `json:"seccomp"`
+	Baseline   tree.ID   `json:"baseline"`
+	Candidate  tree.ID   `json:"candidate,omitzero"` // zero until it is extracted
+	// KeptBy is the run that holds the agent's checkout, if that could not be extracted.
+	KeptBy string `json:"kept_by,omitempty"`
+	// Withheld lists the hidden files that a revision changes, which the candidate cannot carry.
+	Withheld []string `json:"withheld,omitempty"`
+
+	Agent      Agent                `json:"agent"`
+	Files      List[File]           `json:"files"`
+	Violations List[gate.Violation] `json:"violations"`
+	Checks     List[Check]          `json:"checks"`
+	Hidden     Paths                `json:"hidden"`
+	LeftBehind Paths                `json:"left_behind"`
+	// Merge is set if the change was applied onto edits that the user had made meanwhile.
+	Merge *Merge `json:"merge,omitempty"`
+}
+
+// Agent says how the command that made the change ended.
+type Agent struct {
+	ExitCode *int   `json:"exit_code"`         // nil if none ran, or its end was not seen
+	Stopped  string `json:"stopped,omitempty"` // why aether stopped it
+	Log      string `json:"log,omitempty"`
+}
+
+// File is one path of a change.
+type File struct {
+	Path    string `json:"path"`
+	Change  string `json:"change"` // added, modified or deleted
+	Added   int    `json:"lines_added"`
+	Deleted int    `json:"lines_deleted"`
+	Binary  bool   `json:"binary,omitempty"`
+}
+
+// Check is the outcome of one check.
+type Check struct {
+	Name       string      `json:"name"`
+	Command    string      `json:"command"`
+	Status     CheckStatus `json:"status"`
+	ExitCode   int         `json:"exit_code"`
+	DurationMS int64       `json:"duration_ms"`
+	Reason     string      `json:"reason,omitempty"` // where the exit code does not tell
+	// OnBaseline is how a check that fails ends without the change.
+	OnBaseline CheckStatus `json:"baseline_status,omitempty"`
+	Log        string      `json:"log,omitempty"`
+}
+
+// Merge is the evidence for a merged tree.
+type Merge struct {
+	Tree   tree.ID     `json:"tree"`
+	Checks List[Check] `json:"checks"`
+}
+
+// Paths counts some paths, and names the first hundred.
+type Paths struct {
+	Count int          `json:"count"`
+	First List[string] `json:"paths"`
+}
+
+// PathsOf returns the Paths for all.
+func PathsOf(all []string) Paths { return Paths{len(all), all[:min(len(all), 100)]} }

@@ -1,0 +1,109 @@
+// Package store keeps runs and trust in SQLite, for any number of aether processes at once.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	_ "github.com/mattn/go-sqlite3" // the driver
+
+	"aether/internal/files"
+	"aether/internal/problem"
+)
+
+// migrations[n] takes the schema from version n to n+1. Add to the list; never edit an entry.
+var migrations = []string{`
+	CREATE TABLE runs (
+		number     INTEGER PRIMARY KEY,
+		id         TEXT NOT NULL UNIQUE,
+		repository TEXT NOT NULL,
+		status     TEXT NOT NULL,
+		owner      TEXT NOT NULL, -- the work folder of the process that runs it
+		applied_at INTEGER,       -- nanoseconds
+		token      TEXT,          -- of the last apply or undo that was committed
+		record     BLOB NOT NULL, -- Run, as JSON
+		settings   BLOB NOT NULL, -- config.Settings, as JSON
+		plan       BLOB           -- apply.Plan, while the run is applied
+	) STRICT;
+	CREATE INDEX runs_by_repository ON runs (repository, number);
+	CREATE INDEX runs_running ON runs (owner) WHERE status = 'running';
+	CREATE TABLE trust (
+		repository TEXT NOT NULL,
+		digest     TEXT NOT NULL,
+		PRIMARY KEY (repository, digest)
+	) STRICT;`,
+}
+
+// Store is the database. What it has written survives a crash or a power cut.
+type Store struct{ db *sql.DB }
+
+// Open opens the database at path, making or upgrading it if need be.
+func Open(ctx context.Context, path string) (*Store, error) {
+	// SQLite would make the file readable by all, and gives its mode to the write-ahead log.
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		err = file.Close()
+	}
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	address := url.URL{Scheme: "file", Path: path, RawQuery: "_busy_timeout=60000&_synchronous=FULL&_txlock=immediate"}
+	db, err := sql.Open("sqlite3", address.String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(1)
+	store := &Store{db}
+	if err := store.migrate(ctx, path); err != nil {
+		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
+	}
+	return store, nil
+}
+
+func (s *Store) version(ctx context.Context) (version int, err error) {
+	if err = s.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err == nil && version > len(migrations) {
+		err = problem.New(problem.Internal, "its schema has version %d, and this aether knows only %d", version, len(migrations)).
+			Hint("upgrade aether, or set AETHER_HOME to another folder")
+	}
+	return version, err
+}
+
+func (s *Store) migrate(ctx context.Context, path string) error {
+	if version, err := s.version(ctx); err != nil || version == len(migrations) {
+		return err
+	}
+	// Turning on WAL does not wait for other connections as other statements do.
+	lock, err := files.Lock(ctx, filepath.Dir(path), files.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	version, err := s.version(ctx)
+	if err == nil && version == 0 {
+		_, err = s.db.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+	}
+	for ; err == nil && version < len(migrations); version++ {
+		_, err = s.db.ExecContext(ctx, fmt.Sprintf("BEGIN IMMEDIATE; %s PRAGMA user_version = %d; COMMIT", migrations[version], version+1))
+	}
+	return err
+}
+
+// Close closes the database.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Trust records that the user accepts, for one repository, the settings with this digest.
+func (s *Store) Trust(ctx context.Context, repository, digest string) error {
+	_, err := s.db.ExecContext(ctx, "INSERT OR IGNORE INTO trust VALUES (?, ?)", repository, digest)
+	return err
+}
+
+// Trusts reports whether Trust has recorded the digest.
+func (s *Store) Trusts(ctx context.Context, repository, digest string) (trusted bool, err error) {
+	err = s.db.QueryRowContext(ctx, "SELECT count(*) > 0 FROM trust WHERE repository = ? AND digest = ?", repository, digest).Scan(&trusted)
+	return trusted, err
+}

@@ -1,0 +1,65 @@
+package ui
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+// Diff copies a patch for a person to read: in colour if the style has it, and with nothing in it that could steer a terminal.
+func Diff(to io.Writer, style Style, patch io.Reader) error {
+	reader, writer := bufio.NewReader(patch), bufio.NewWriter(to)
+	inHunk := false
+	for {
+		line, err := reader.ReadString('\n')
+		if line == "" && errors.Is(err, io.EOF) {
+			return writer.Flush()
+		} else if line == "" {
+			return err
+		}
+		// A CR at a line's end is a line ending, shown so that a change of endings is not invisible.
+		text, isCRLF := strings.CutSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		text = Safe(text)
+		switch inHunk = inHunk && !strings.HasPrefix(line, "diff ") || line[0] == '@'; {
+		case !inHunk:
+			text = style.Paint(Bold, text)
+		case line[0] == '@':
+			text = style.Paint(Cyan, text)
+		case line[0] == '+':
+			text = style.Paint(Green, text)
+		case line[0] == '-':
+			text = style.Paint(Red, text)
+		}
+		if isCRLF && line[0] != ' ' {
+			text += style.Paint(Faint, "^M")
+		}
+		if _, err := writer.WriteString(text + "\n"); err != nil {
+			return err
+		}
+	}
+}
+
+// Page sends what write produces through the user's pager: $AETHER_PAGER, $PAGER or less.
+func Page(terminal *os.File, write func(io.Writer) error) error {
+	pager := cmp.Or(os.Getenv("AETHER_PAGER"), os.Getenv("PAGER"))
+	if _, err := exec.LookPath("less"); pager == "" && err != nil {
+		return write(terminal)
+	}
+	cmd := exec.Command("/bin/sh", "-c", cmp.Or(pager, "less"))
+	cmd.Stdout, cmd.Stderr = terminal, os.Stderr
+	cmd.Env = append([]string{"LESS=FRX"}, os.Environ()...) // as git does: show colour, and quit if it all fits
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	err = write(input)
+	_ = input.Close()
+	return cmp.Or(cmd.Wait(), err)
+}

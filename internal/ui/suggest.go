@@ -1,0 +1,53 @@
+package ui
+
+import (
+	"slices"
+
+	"aether/internal/config"
+	"aether/internal/gate"
+	"aether/internal/pattern"
+	"aether/internal/store"
+)
+
+// suggestion is a command to type next.
+type suggestion struct{ command, purpose string }
+
+func suggest(run *store.Run) []suggestion {
+	to := func(purpose, verb string, more ...string) suggestion {
+		return suggestion{config.Quote(append([]string{"aether", verb, run.ID}, more...)), purpose}
+	}
+	diff, logs := to("read the change", "diff"), to("read the output", "logs")
+	hasChange := len(run.Files) > 0
+	switch {
+	case run.Status == store.Running:
+		return []suggestion{to("follow the output", "logs", "-f"), to("stop it", "stop")}
+	case run.Status == store.Applied:
+		return []suggestion{to("take the change out again", "undo")}
+	case run.Status == store.Rejected:
+		return []suggestion{to("judge it again without those paths", "verify", dropFlags(run.Violations)...)}
+	case run.Status == store.Failed:
+		return []suggestion{logs, {"aether exec --run " + run.ID, "open a shell on this tree"}}
+	case run.Verdict == store.Verified && hasChange:
+		return []suggestion{diff, to("write it to your files", "apply")}
+	case run.Verdict == store.Unverified && hasChange:
+		return []suggestion{to("no check ran; give it one", "verify", "--check-cmd", "COMMAND"), to("or land it unchecked", "apply", "--unverified")}
+	case run.Verdict == store.Unverified:
+		return []suggestion{{"aether verify --check-cmd COMMAND", "no check was found; give one, or add [checks.NAME] to " + config.FileName}}
+	case hasChange || run.KeptBy != "":
+		return []suggestion{logs, to("judge the work that it left", "verify")}
+	case run.Status == store.AgentFailed:
+		return []suggestion{logs}
+	}
+	return nil
+}
+
+// dropFlags gives the paths from the root, so that the command works in any folder.
+func dropFlags(violations []gate.Violation) (flags []string) {
+	if len(violations) > 3 {
+		return []string{"--drop", "PATTERN"}
+	}
+	for _, violation := range violations {
+		flags = slices.Concat(flags, []string{"--drop", "/" + pattern.Literal(violation.Path)})
+	}
+	return flags
+}

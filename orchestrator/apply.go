@@ -1,0 +1,212 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"aether/internal/apply"
+	"aether/internal/files"
+	"aether/internal/phrase"
+	"aether/internal/problem"
+	"aether/internal/snapshot"
+	"aether/internal/store"
+	"aether/internal/tree"
+)
+
+// Apply writes a run's change into the working tree, merging and verifying anew if that has been edited.
+// With unverified, it also lands a change that no check has seen. Dir is where the user stands.
+// It returns the run as it now is; after a refusal, with the Merge that failed, if any.
+func (o *Orchestrator) Apply(ctx context.Context, run *Run, dir string, unverified bool) (*Run, error) {
+	return o.withRun(ctx, "apply", run, dir, func(j *job) error {
+		if err := checkAppliable(j.run, unverified); err != nil || j.run.Candidate == j.run.Baseline {
+			return err
+		}
+		target, err := j.target(ctx, unverified)
+		if err != nil {
+			return err
+		}
+		return j.write(ctx, store.Applied, func() (*apply.Plan, error) {
+			return apply.Apply(j.place.Root, tree.Diff(j.baseline.Tree, target), j.place.Folder)
+		})
+	})
+}
+
+// Undo takes an applied run's change out of the working tree, if those files are still as it left them.
+func (o *Orchestrator) Undo(ctx context.Context, run *Run, dir string) (*Run, error) {
+	return o.withRun(ctx, "undo", run, dir, func(j *job) error {
+		if j.run.Status != store.Applied {
+			return problem.New(problem.Refused, "it is %s, not applied", j.run.Status).Hint("see `aether ls` for the runs that are")
+		}
+		encoded, err := j.db.Plan(ctx, j.run.ID)
+		if err != nil {
+			return err
+		}
+		done, err := apply.Decode(encoded)
+		if err != nil {
+			return err
+		}
+		return j.write(ctx, store.Undone, func() (*apply.Plan, error) { return apply.Undo(done, j.place.Folder) })
+	})
+}
+
+// lockRun keeps out every other apply, undo and rm in a run's repository, and returns the run as it then is.
+func (o *Orchestrator) lockRun(ctx context.Context, run *Run) (*Run, *os.File, error) {
+	db, err := o.store(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	lock, err := o.home.project(run.Repository).lock(ctx, applyLock, files.Exclusive)
+	if err != nil {
+		return nil, nil, err
+	}
+	if run, err = db.Get(ctx, run.ID); err != nil {
+		return nil, nil, errors.Join(err, lock.Close())
+	}
+	return run, lock, nil
+}
+
+func (o *Orchestrator) withRun(ctx context.Context, verb string, run *Run, dir string, do func(*job) error) (*Run, error) {
+	place, err := placeIn(run, dir)
+	if err != nil {
+		return nil, err
+	}
+	run, lock, err := o.lockRun(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	j, err := o.newJob(ctx, place)
+	if err != nil {
+		return nil, err
+	}
+	defer j.close(ctx)
+	j.run = run
+	switch err = do(j); {
+	case problem.ClassOf(err) == problem.Refused:
+		err = fmt.Errorf("%s %s: %w; nothing was written", verb, run.ID, err)
+	case err != nil:
+		err = fmt.Errorf("%s %s: %w", verb, run.ID, err)
+	}
+	return run, err
+}
+
+func checkAppliable(run *Run, unverified bool) error {
+	refuse := func(reason string) *problem.Error { return problem.New(problem.Refused, "%s", reason) }
+	switch {
+	case run.Status == store.Running:
+		return refuse("it is still running").Hint("follow it with `aether logs -f %s`", run.ID)
+	case run.Status == store.Applied:
+		return refuse("it is applied already").Hint("if you have since reverted it by hand, `aether verify %s` makes a new run of it", run.ID)
+	case run.Verdict == store.Verified || run.Verdict == store.Unchanged || run.Verdict == store.Unverified && unverified:
+		return nil
+	case run.Verdict == store.Unverified:
+		return refuse("no check has run on it").Hint("check it with `aether verify %[1]s --check-cmd 'COMMAND'`, or land it as it is with `aether apply %[1]s --unverified`", run.ID)
+	case run.Verdict == store.Failed:
+		return refuse("a check fails on it").Hint("see why with `aether logs %s`", run.ID)
+	case run.Verdict == store.Rejected:
+		return refuse("the gate rejected it").Hint("see why with `aether show %[1]s`; `aether verify %[1]s` with --drop or --scope judges it again", run.ID)
+	}
+	return refuse("it is "+string(run.Status)+" and was never judged").Hint("judge what it left with `aether verify %s`", run.ID)
+}
+
+// target snapshots the working tree as the job's baseline, and returns the verified tree to turn it into.
+func (j *job) target(ctx context.Context, unverified bool) (target *tree.Tree, err error) {
+	run, trees := j.run, j.workspace.Store
+	run.Merge = nil
+	if j.settings, err = j.db.Settings(ctx, run.ID); err != nil {
+		return nil, err
+	}
+	if j.baseline, err = j.snapshotWorkingTree(ctx); err != nil {
+		return nil, err
+	}
+	candidate, err := trees.Load(ctx, run.Candidate)
+	if err != nil || j.baseline.ID == run.Baseline {
+		return candidate, err
+	}
+	base, err := trees.Load(ctx, run.Baseline)
+	if err != nil {
+		return nil, err
+	}
+	end := j.observer.Step("merge with your edits")
+	merged, conflicts, err := trees.Merge(ctx, base, j.baseline.Tree, candidate)
+	end(merged != nil && err == nil, "")
+	switch {
+	case err != nil:
+		return nil, err
+	case len(conflicts) > 0:
+		return nil, problem.New(problem.Refused, "your edits conflict with it in %s", phrase.Few(conflicts)).
+			Hint("see the change with `aether diff %s`; set your edits to those files aside, then apply again", run.ID)
+	case merged.ID == j.baseline.ID:
+		return nil, problem.New(problem.Refused, "the working tree has this change already").Hint("there is nothing left to do")
+	}
+	return merged, j.verifyMerged(ctx, merged, unverified)
+}
+
+func (j *job) verifyMerged(ctx context.Context, merged *tree.Tree, unverified bool) error {
+	if err := j.prepare(ctx); err != nil {
+		return err
+	}
+	violations, err := j.gate(ctx, snapshot.Extraction{Candidate: merged})
+	if err != nil {
+		return err
+	} else if len(violations) > 0 {
+		first := violations[0]
+		return problem.New(problem.Refused, "merged with your edits, it breaks the %s rule: %s %s", first.Rule, first.Path, first.Reason).
+			Hint("set your edits aside and apply again, or start a new run")
+	}
+	if err := j.equip(ctx); err != nil {
+		return err
+	}
+	checks, err := j.verifyChange(ctx, merged, nil)
+	if err != nil {
+		return err
+	}
+	j.run.Merge = &store.Merge{Tree: merged.ID, Checks: checks}
+	switch verdict := verdictOf(checks); {
+	case verdict == store.Failed:
+		return problem.New(problem.Refused, "merged with your edits, it fails a check").
+			Hint("see `aether logs %s`; it can be applied once your edits are mended or set aside", j.run.ID)
+	case verdict == store.Unverified && !unverified:
+		return problem.New(problem.Refused, "merged with your edits, it is covered by no check").Hint("land it all the same with `aether apply %s --unverified`", j.run.ID)
+	}
+	return nil
+}
+
+// write carries out a plan. The working tree and the run's status change together or not at all.
+func (j *job) write(ctx context.Context, status store.Status, makePlan func() (*apply.Plan, error)) error {
+	lock, err := j.lockTree(ctx, j.project(), files.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	plan, err := makePlan()
+	if err == nil {
+		err = plan.Execute(ctx, j.workspace.Store, j.project().journal(), func() error { return j.commit(ctx, status, plan) })
+	}
+	switch _, inTheWay := errors.AsType[*apply.Obstacle](err); {
+	case err == nil || errors.Is(err, context.Canceled):
+		return err
+	case errors.Is(err, apply.ErrNotRolledBack):
+		return problem.New(problem.Internal, "%w", err).Hint("remove the cause; the next aether command finishes restoring it")
+	case inTheWay:
+		return problem.New(problem.Refused, "%w", err).Hint("move that aside or restore it, then try again; `aether diff %s` shows the change", j.run.ID)
+	}
+	return problem.New(problem.Refused, "%w", err).Hint("remove the cause, then try again")
+}
+
+func (j *job) commit(ctx context.Context, status store.Status, plan *apply.Plan) (err error) {
+	var record []byte
+	if status == store.Applied {
+		if record, err = plan.Encode(); err != nil {
+			return err
+		}
+	}
+	after := *j.run
+	after.Status = status
+	if err = j.db.Commit(context.WithoutCancel(ctx), &after, plan.Token, record); err == nil {
+		*j.run = after
+	}
+	return err
+}

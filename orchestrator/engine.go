@@ -1,0 +1,110 @@
+package orchestrator
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"aether/internal/config"
+	"aether/internal/problem"
+	"aether/sandbox"
+	"aether/sandbox/containerd"
+	"aether/sandbox/docker"
+	"aether/sandbox/native"
+)
+
+// engine says which backend runs a sandbox and where, which is enough to clean up after it later.
+type engine struct{ Name, Address string }
+
+// backends has, for each of config.Backends, how to find its engine and how to connect.
+var backends = map[string]struct {
+	address func() (string, error)
+	open    func(address, initPath string) (sandbox.Backend, error)
+}{
+	"native": {
+		func() (string, error) { return "", nil },
+		func(_, initPath string) (sandbox.Backend, error) { return native.New(initPath), nil },
+	},
+	"docker": {
+		docker.Address,
+		func(address, initPath string) (sandbox.Backend, error) { return docker.New(address, initPath) },
+	},
+	"containerd": {
+		func() (string, error) { return containerd.Address(), nil },
+		func(address, initPath string) (sandbox.Backend, error) { return containerd.New(address, initPath) },
+	},
+}
+
+// connection is a backend that has passed its probe.
+type connection struct {
+	sandbox.Backend
+	engine engine
+}
+
+// connect returns the named backend or, for auto, the first that can keep every promise under these limits.
+func connect(ctx context.Context, name string, limits sandbox.Limits) (*connection, error) {
+	initPath, err := findInit()
+	if err != nil {
+		return nil, err
+	} else if name != config.Auto {
+		return connectTo(ctx, name, initPath, limits)
+	}
+	var reasons []string
+	hint := ""
+	for _, name := range config.Backends {
+		connected, err := connectTo(ctx, name, initPath, limits)
+		if err == nil {
+			return connected, nil
+		} else if hint == "" {
+			hint = problem.HintOf(err)
+		}
+		reasons = append(reasons, "\n  "+err.Error())
+	}
+	return nil, problem.New(problem.Internal, "no backend can confine the command here:%s", strings.Join(reasons, "")).Hint("%s", hint)
+}
+
+func connectTo(ctx context.Context, name, initPath string, limits sandbox.Limits) (*connection, error) {
+	address, err := backends[name].address()
+	var backend sandbox.Backend
+	if err == nil {
+		backend, err = backends[name].open(address, initPath)
+	}
+	if err == nil {
+		if err = backend.Probe(ctx, limits); err != nil {
+			_ = backend.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the %s backend: %w", name, err)
+	}
+	return &connection{backend, engine{name, address}}, nil
+}
+
+// remove frees what the engine holds for a sandbox that did not end in good order.
+func (e engine) remove(ctx context.Context, dir string) error {
+	kind, ok := backends[e.Name]
+	if !ok {
+		return fmt.Errorf("unknown backend %q", e.Name)
+	}
+	backend, err := kind.open(e.Address, "")
+	if err != nil {
+		return err
+	}
+	defer backend.Close()
+	return backend.Remove(ctx, dir)
+}
+
+// findInit returns the aether-init that was installed beside this program.
+var findInit = func() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(filepath.Dir(self), "aether-init")
+	if _, err := os.Stat(path); err != nil {
+		return "", problem.New(problem.Internal, "aether-init is not beside aether: %w", err).Hint("`make build` makes both; keep them in one folder")
+	}
+	return path, nil
+}

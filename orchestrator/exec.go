@@ -1,0 +1,72 @@
+package orchestrator
+
+import (
+	"context"
+	"io"
+
+	"aether/sandbox"
+)
+
+// Command is a command for Exec, with its streams.
+type Command struct {
+	Args           []string // none for a shell
+	Env            []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Terminal       *Terminal
+	OnStart        func()
+}
+
+// Terminal gives a command a terminal of its own.
+type (
+	Terminal     = sandbox.Terminal
+	TerminalSize = sandbox.Size
+)
+
+var shell = []string{"/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"}
+
+// Exec runs a command in a throwaway sandbox, on the baseline or on the candidate of a run, and returns its exit code.
+func (o *Orchestrator) Exec(ctx context.Context, request Request, on *Run, command Command) (int, error) {
+	j, _, err := o.start(ctx, request, on)
+	if err != nil {
+		return 0, err
+	}
+	defer j.close(ctx)
+	t := j.baseline.Tree
+	if on != nil {
+		extraction, err := j.changeOf(ctx, on, nil)
+		if t = extraction.Candidate; err != nil {
+			return 0, err
+		} else if t == nil {
+			return 0, HasChange(on)
+		}
+	}
+	if err := j.equip(ctx); err != nil {
+		return 0, err
+	}
+	sealed, err := j.seal(ctx, t)
+	if err != nil {
+		return 0, err
+	}
+	if len(command.Args) == 0 {
+		command.Args = shell
+	}
+	s := step{checkout: sealed, Spec: sandbox.Spec{
+		Args: command.Args, Env: command.Env, WorkDir: j.place.Folder, OnStart: command.OnStart,
+		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr, Terminal: command.Terminal,
+	}}
+	if request.Flags.Timeout != "" { // a shell has no deadline unless one is asked for
+		s.timeout = j.settings.Timeout
+	}
+	result, err := j.runStep(ctx, s)
+	if err == nil && result.stopped != "" {
+		j.notef("the command was stopped: it %s", result.stopped)
+	}
+	if result.timedOut {
+		return timeoutCode, err
+	}
+	return result.code, err
+}
+
+// timeoutCode is what timeout(1) exits with.
+const timeoutCode = 124

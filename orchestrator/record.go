@@ -1,0 +1,88 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"aether/internal/secrets"
+	"aether/internal/snapshot"
+	"aether/internal/store"
+	"aether/internal/tree"
+)
+
+// record stores run as the job's, lets judge decide it, and stores the verdict.
+// From the first moment at which others can see the run, they can stop it.
+func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) (store.Status, error)) (*Run, error) {
+	db, err := j.store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.equip(ctx); err != nil {
+		return nil, err
+	}
+	backend, err := j.connection()
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	channel, err := j.work.listenForStop(stop)
+	if err != nil {
+		return nil, err
+	}
+	defer channel.Close()
+
+	run.Status, run.Repository, run.StartedAt = store.Running, j.place.Root, j.started.UTC()
+	run.Backend, run.Image, run.Seccomp = backend.engine.Name, j.settings.Image, j.settings.Seccomp.Name
+	run.Subject = secrets.NewRedactor(j.secrets).Redact(run.Subject)
+	run.Baseline, run.Hidden = j.baseline.ID, store.PathsOf(j.baseline.Hidden)
+	if err := db.Add(ctx, run, j.settings, j.work.name()); err != nil {
+		return nil, err
+	}
+	j.run, j.unrecorded = run, true
+
+	verdict, err := judge(ctx)
+	switch {
+	case errors.Is(err, context.Canceled):
+		verdict, err = store.Interrupted, nil
+	case err != nil:
+		verdict, run.Error = store.Errored, err.Error()
+	}
+	run.Status, run.Verdict, run.DurationMS = verdict, verdict, time.Since(j.started).Milliseconds()
+	if saveErr := db.Save(context.WithoutCancel(ctx), run); saveErr != nil {
+		return nil, errors.Join(err, saveErr)
+	}
+	j.unrecorded = false
+	return run, err
+}
+
+// describeChange records a candidate, and how it differs from the baseline.
+func describeChange(ctx context.Context, trees snapshot.Store, run *Run, baseline, candidate *tree.Tree) error {
+	run.Candidate, run.Files = candidate.ID, nil
+	if baseline.ID == candidate.ID {
+		return nil
+	}
+	counts, err := trees.LineCounts(ctx, baseline.ID, candidate.ID)
+	for _, change := range tree.Diff(baseline, candidate) {
+		count := counts[change.Path]
+		file := store.File{Path: storable(change.Path), Change: "modified", Added: count.Added, Deleted: count.Deleted, Binary: count.Binary}
+		if change.Old == nil {
+			file.Change = "added"
+		} else if change.New == nil {
+			file.Change = "deleted"
+		}
+		run.Files = append(run.Files, file)
+	}
+	return err
+}
+
+// storable quotes a path that is not UTF-8, which JSON would spoil.
+func storable(path string) string {
+	if utf8.ValidString(path) {
+		return path
+	}
+	return strconv.Quote(path)
+}

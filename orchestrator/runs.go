@@ -1,0 +1,163 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"aether/internal/files"
+	"aether/internal/problem"
+	"aether/internal/runlog"
+	"aether/internal/store"
+)
+
+// List returns runs, the newest first: those of the repository around dir, or all if dir is "". A limit of 0 is none.
+func (o *Orchestrator) List(ctx context.Context, dir string, limit int) ([]*Run, error) {
+	return o.query(ctx, dir, store.Query{Limit: limit})
+}
+
+func (o *Orchestrator) query(ctx context.Context, dir string, query store.Query) ([]*Run, error) {
+	if dir != "" {
+		place, err := locate(dir)
+		if err != nil {
+			return nil, err
+		}
+		query.Repository = place.Root
+	}
+	db, err := o.store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return db.Runs(ctx, query)
+}
+
+// Find returns the run whose id starts with prefix, looking first in the repository around dir.
+// If prefix is "", it returns that repository's newest run.
+func (o *Orchestrator) Find(ctx context.Context, dir, prefix string) (*Run, error) {
+	query := store.Query{IDPrefix: strings.ToLower(prefix), Limit: 2}
+	runs, err := o.query(ctx, dir, query)
+	if err == nil && len(runs) == 0 && prefix != "" {
+		runs, err = o.query(ctx, "", query)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(runs) == 0 && prefix == "":
+		return nil, problem.New(problem.Usage, "there is no run in this repository yet").Hint("start one with `aether run -- COMMAND`")
+	case len(runs) == 0:
+		return nil, problem.New(problem.Usage, "there is no run %q", prefix).Hint("see `aether ls`")
+	case len(runs) > 1 && prefix != "":
+		return nil, problem.New(problem.Usage, "%q could be run %s or %s", prefix, runs[0].ID, runs[1].ID).Hint("give more of the id")
+	}
+	return runs[0], nil
+}
+
+// LastApplied returns the run that was applied last, of those that still are, in the repository around dir.
+func (o *Orchestrator) LastApplied(ctx context.Context, dir string) (*Run, error) {
+	runs, err := o.query(ctx, dir, store.Query{Applied: true, Limit: 1})
+	if err != nil {
+		return nil, err
+	} else if len(runs) == 0 {
+		return nil, problem.New(problem.Usage, "no run is applied in this repository").Hint("see `aether ls`")
+	}
+	return runs[0], nil
+}
+
+// Diff writes a run's change: as a patch that `git apply` takes or, for reading, with renames found and no binary content.
+func (o *Orchestrator) Diff(ctx context.Context, run *Run, forReading bool, to io.Writer) error {
+	if err := HasChange(run); err != nil {
+		return err
+	}
+	workspace, err := o.home.workspace(ctx, run.Repository)
+	if err != nil {
+		return err
+	}
+	return workspace.Store.Diff(ctx, run.Baseline, run.Candidate, forReading, to)
+}
+
+// HasChange returns nil if a run's change is known, even if it is empty, and otherwise why not.
+func HasChange(run *Run) error {
+	switch {
+	case !run.Candidate.IsZero():
+		return nil
+	case run.KeptBy != "":
+		return problem.New(problem.Usage, "the change of run %s was never read: it is too large, or reading it failed", run.ID).
+			Hint("leave out what is in the way with `aether verify %s --drop PATH`", run.ID)
+	}
+	return problem.New(problem.Usage, "run %s is %s, and has no change", run.ID, run.Status).Hint("see `aether logs %s`", run.ID)
+}
+
+// LogVisitor receives a run's logs, one after the other.
+type LogVisitor = runlog.Visitor
+
+// Logs passes on what a run's agent and checks printed. With follow, it goes on until the run has ended.
+func (o *Orchestrator) Logs(ctx context.Context, run *Run, follow bool, to LogVisitor) error {
+	var more func() bool
+	if follow {
+		work, err := o.workFolderOf(ctx, run)
+		if err != nil {
+			return err
+		}
+		more = func() bool { return work != "" && files.IsLocked(work) }
+	}
+	return runlog.Read(ctx, o.home.logs(run.ID), more, to)
+}
+
+// LogTail returns the last lines of one of a run's logs, by the name that the run gives it.
+func (o *Orchestrator) LogTail(run *Run, log string, lines int) ([]string, error) {
+	return runlog.Tail(o.home.logs(run.ID), log, lines)
+}
+
+// workFolderOf returns "" for a run that is not running.
+func (o *Orchestrator) workFolderOf(ctx context.Context, run *Run) (string, error) {
+	db, err := o.store(ctx)
+	if err != nil {
+		return "", err
+	}
+	owners, err := db.Owners(ctx)
+	for owner, id := range owners {
+		if id == run.ID {
+			return filepath.Join(o.home.work(), owner), nil
+		}
+	}
+	return "", err
+}
+
+// Stop interrupts a run, if it is running, and returns it once its work has been saved.
+func (o *Orchestrator) Stop(ctx context.Context, run *Run) (*Run, error) {
+	work, err := o.workFolderOf(ctx, run)
+	if err == nil && work != "" {
+		err = requestStop(ctx, work)
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.recoverWork(ctx) // in case its owner has died since Open
+	return o.db.Get(ctx, run.ID)
+}
+
+// Remove forgets a run and deletes its logs. What it applied stays, and can no longer be undone.
+func (o *Orchestrator) Remove(ctx context.Context, run *Run) error {
+	run, lock, err := o.lockRun(ctx, run)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if run.Status == store.Running {
+		if work, err := o.workFolderOf(ctx, run); err != nil || files.IsLocked(work) {
+			return errors.Join(err, problem.New(problem.Usage, "run %s is still running", run.ID).Hint("stop it first with `aether stop %s`", run.ID))
+		}
+	}
+	// A journal is settled by the run's record, so that must happen while there is one.
+	settled, err := o.lockTree(ctx, o.home.project(run.Repository), files.Shared)
+	if err != nil {
+		return err
+	}
+	defer settled.Close()
+	if err := files.RemoveAll(o.home.run(run.ID)); err != nil {
+		return err
+	}
+	return o.db.Delete(ctx, run.ID)
+}

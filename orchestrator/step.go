@@ -1,0 +1,130 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"aether/internal/checkout"
+	"aether/internal/files"
+	"aether/internal/tree"
+	"aether/sandbox"
+)
+
+// step is one command in one sandbox.
+type step struct {
+	// Spec has the command, its own variables and its streams. WorkDir is a path from the root.
+	sandbox.Spec
+	// checkout is mounted as it is if it is writable, and under a throwaway layer if it is sealed.
+	checkout  *checkout.Checkout
+	timeout   time.Duration
+	noSecrets bool
+	// inspect, if set, sees the layers after the sandbox has ended. Either may be nil.
+	inspect func(worktree, cache *sandbox.Layer) error
+}
+
+// outcome is how a step ended.
+type outcome struct {
+	code     int
+	stopped  string // why aether stopped it, if it did
+	timedOut bool
+	duration time.Duration
+}
+
+func (o outcome) succeeded() bool { return o.code == 0 && o.stopped == "" }
+
+var errTimeout = errors.New("timed out")
+
+// runStep returns ctx's cause if that ends before the command does.
+func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
+	backend, err := j.connection()
+	if err != nil {
+		return outcome{}, err
+	}
+	b, err := j.work.newBox(backend.engine)
+	if err != nil {
+		return outcome{}, err
+	}
+	spec, worktree, err := j.describe(s, b)
+	if err != nil {
+		return outcome{}, err
+	}
+	cache, mounted, err := j.tools.mount(&spec, b)
+	defer mounted.Close()
+	if err != nil {
+		return outcome{}, err
+	}
+
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	started := time.Now()
+	spec.OnStart = func() {
+		if s.OnStart != nil {
+			s.OnStart()
+		}
+		if started = time.Now(); s.timeout > 0 {
+			deadline := time.AfterFunc(s.timeout, func() { stop(errTimeout) })
+			context.AfterFunc(running, func() { deadline.Stop() })
+		}
+	}
+	exit, err := backend.Run(running, spec)
+	if err != nil {
+		return outcome{}, err // the box stays, for release to dismantle
+	}
+	result := j.explain(exit, errors.Is(context.Cause(running), errTimeout), s.timeout)
+	result.duration = time.Since(started)
+	if s.inspect != nil {
+		err = s.inspect(worktree, cache)
+	}
+	_ = files.RemoveAll(string(b)) // release tries again, and reports
+	return result, errors.Join(context.Cause(ctx), err)
+}
+
+func (j *job) describe(s step, b box) (spec sandbox.Spec, layer *sandbox.Layer, err error) {
+	spec = s.Spec
+	spec.Dir, spec.Image, spec.Seccomp, spec.Limits = b.sandboxDir(), j.tools.image, j.profile, j.settings.Limits
+	spec.WorkDir = filepath.Join(j.place.Root, s.WorkDir)
+	if spec.Env = slices.Concat(j.plainEnv, s.Env); !s.noSecrets {
+		spec.Env = append(spec.Env, j.secretEnv...)
+	}
+	for _, folder := range j.settings.Mounts {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: folder, Target: folder})
+	}
+	worktree := sandbox.Mount{Kind: sandbox.Writable, Source: s.checkout.Worktree(), Target: j.place.Root}
+	if s.checkout.Kind() == checkout.Sealed {
+		if layer, err = sandbox.NewLayer(s.checkout.Worktree(), b.entry("worktree")); err != nil {
+			return spec, nil, err
+		}
+		worktree = layer.At(j.place.Root)
+	}
+	spec.Mounts = append(spec.Mounts, worktree, s.checkout.Objects())
+	return spec, layer, nil
+}
+
+func (j *job) explain(exit sandbox.Exit, timedOut bool, timeout time.Duration) outcome {
+	result := outcome{code: exit.Code}
+	switch {
+	case exit.Exceeded == sandbox.MemoryLimit:
+		result.stopped = fmt.Sprintf("used more than its %s of memory (--memory)", units.BytesSize(float64(j.settings.Limits.Memory)))
+	case exit.Exceeded == sandbox.DiskLimit:
+		result.stopped = fmt.Sprintf("wrote more than %s, or most of the free disk", units.BytesSize(float64(j.settings.Limits.Disk)))
+	case timedOut:
+		result.stopped, result.timedOut = fmt.Sprintf("ran for longer than %s", timeout), true
+	}
+	return result
+}
+
+// seal returns the job's sealed checkout, holding t. No sandbox may still be using it for another tree.
+func (j *job) seal(ctx context.Context, t *tree.Tree) (_ *checkout.Checkout, err error) {
+	if j.sealed == nil {
+		if j.sealed, err = j.project().pool().Take(checkout.Sealed, j.work.path, t.ID); err != nil {
+			return nil, err
+		}
+	}
+	return j.sealed, j.sealed.Sync(ctx, j.workspace.Store, t, j.baseline.MTime)
+}

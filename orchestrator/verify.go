@@ -1,0 +1,118 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"aether/internal/config"
+	"aether/internal/pattern"
+	"aether/internal/problem"
+	"aether/internal/snapshot"
+	"aether/internal/store"
+	"aether/internal/tree"
+)
+
+// Subject is what Verify judges: a patch, a revision or an earlier run's change. With none, it is the baseline.
+type Subject struct {
+	Patch     io.Reader
+	PatchName string
+	Revision  string
+	Run       *Run
+	Drop      []string // patterns, as typed, for paths to leave out of the change
+}
+
+// Verify judges a subject as a new run.
+func (o *Orchestrator) Verify(ctx context.Context, request Request, subject Subject) (*Run, error) {
+	j, commit, err := o.start(ctx, request, subject.Run)
+	if err != nil {
+		return nil, err
+	}
+	defer j.close(ctx)
+	drop, err := config.ParseList("drop", subject.Drop, j.place.Pattern)
+	if err != nil {
+		return nil, err
+	}
+	run := &Run{Kind: store.KindTree, Subject: cmp.Or(request.Base, "the working tree")}
+	var extraction snapshot.Extraction
+	switch {
+	case subject.Run != nil:
+		earlier := subject.Run
+		run = &Run{Kind: earlier.Kind, Subject: earlier.Subject, Parent: earlier.ID, Withheld: earlier.Withheld}
+		if extraction, err = j.changeOf(ctx, earlier, drop); extraction.Candidate == nil {
+			run.KeptBy = earlier.KeptBy
+		}
+	case subject.Patch != nil:
+		run.Kind, run.Subject = store.KindPatch, subject.PatchName
+		extraction.Candidate, err = j.patched(ctx, subject)
+	case subject.Revision != "":
+		run.Kind, run.Subject = store.KindRevision, subject.Revision
+		extraction.Candidate, run.Withheld, err = j.revised(ctx, commit, subject.Revision)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if run.Kind == store.KindTree {
+		run.Candidate = j.baseline.ID
+		return j.record(ctx, run, func(ctx context.Context) (_ store.Status, err error) {
+			run.Checks, err = j.verifyBaseline(ctx)
+			return verdictOf(run.Checks), err
+		})
+	}
+	run.Withheld = slices.DeleteFunc(slices.Clone(run.Withheld), pattern.Set(drop).Match)
+	if extraction.Candidate != nil {
+		if extraction.Candidate, err = j.trim(ctx, extraction.Candidate, drop); err != nil {
+			return nil, err
+		}
+		if err := describeChange(ctx, j.workspace.Store, run, j.baseline.Tree, extraction.Candidate); err != nil {
+			return nil, err
+		}
+	}
+	return j.record(ctx, run, func(ctx context.Context) (store.Status, error) {
+		warmUp, err := j.startWarmUp(ctx)
+		if err != nil {
+			return "", err
+		}
+		defer warmUp.abandon()
+		return j.judge(ctx, extraction, warmUp)
+	})
+}
+
+func (j *job) trim(ctx context.Context, candidate *tree.Tree, drop pattern.Set) (*tree.Tree, error) {
+	trimmed := snapshot.Drop(j.baseline.Tree, candidate, drop)
+	return trimmed, j.workspace.Store.Save(ctx, trimmed, candidate)
+}
+
+func (j *job) patched(ctx context.Context, subject Subject) (*tree.Tree, error) {
+	patch, err := snapshot.ReadPatch(subject.Patch)
+	if err != nil {
+		return nil, problem.New(problem.Usage, "read the patch %s: %w", subject.PatchName, err).Hint("for a change this large, commit it and use --rev")
+	}
+	return j.workspace.Store.Patch(ctx, j.baseline.Tree, patch, j.work.path)
+}
+
+// revised returns the baseline with a revision's change merged in. Base is the baseline's commit, or "".
+func (j *job) revised(ctx context.Context, base, revision string) (candidate *tree.Tree, withheld []string, err error) {
+	tip, err := j.workspace.Resolve(ctx, revision)
+	if err == nil && base == "" {
+		base, err = j.workspace.Resolve(ctx, "HEAD")
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return j.workspace.Revision(ctx, j.baseline.Tree, base, tip, j.settings.Hider)
+}
+
+// changeOf returns an earlier run's candidate, extracting it now if that run could not.
+func (j *job) changeOf(ctx context.Context, earlier *Run, drop pattern.Set) (extraction snapshot.Extraction, err error) {
+	switch {
+	case !earlier.Candidate.IsZero():
+		extraction.Candidate, err = j.workspace.Store.Load(ctx, earlier.Candidate)
+	case earlier.KeptBy != "":
+		extraction, _, err = extractFrom(ctx, j.workspace, j.home.run(earlier.KeptBy), earlier.Baseline, drop)
+	default:
+		err = HasChange(earlier)
+	}
+	return extraction, err
+}

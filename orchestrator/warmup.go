@@ -1,0 +1,64 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"aether/internal/store"
+)
+
+// warmUpGrace is how long the checks wait for a warm-up that is still going. By then it has
+// mostly finished compiling, and the rest of a long test suite would add nothing to the cache.
+const warmUpGrace = time.Minute
+
+var errWarmEnough = errors.New("the build cache is warm enough")
+
+// warmUp runs the checks on the baseline beside the agent, to fill a stale build cache. Nil is a warm-up that is not needed.
+type warmUp struct {
+	observer Observer
+	stop     context.CancelCauseFunc
+	done     chan struct{}
+	outcomes map[string]store.CheckStatus
+}
+
+func (j *job) startWarmUp(ctx context.Context) (*warmUp, error) {
+	if stale, err := j.tools.cacheIsStale(); err != nil || !stale || len(j.settings.Checks) == 0 {
+		return nil, err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	w := &warmUp{j.observer, stop, make(chan struct{}), map[string]store.CheckStatus{}}
+	go func() {
+		defer close(w.done)
+		for i, check := range j.settings.Checks {
+			// It gets no secret, as one could end up in the cache. An error that matters will come again in the real check.
+			result, err := j.check(ctx, checkRun{Check: check, tree: j.baseline.Tree, noSecrets: true, fillAs: j.stampAfter(i)})
+			if err != nil {
+				return
+			} else if len(j.secretEnv) == 0 {
+				w.outcomes[check.Name] = result.Status
+			}
+		}
+	}()
+	return w, nil
+}
+
+// finish waits a while for the warm-up, and returns how the checks that it completed ended.
+func (w *warmUp) finish(ctx context.Context) map[string]store.CheckStatus {
+	if w == nil {
+		return nil
+	}
+	end := w.observer.Step("warm the build cache")
+	defer time.AfterFunc(warmUpGrace, func() { w.stop(errWarmEnough) }).Stop()
+	<-w.done
+	end(ctx.Err() == nil, "")
+	return w.outcomes
+}
+
+// abandon ends the warm-up, if it is still going.
+func (w *warmUp) abandon() {
+	if w != nil {
+		w.stop(nil)
+		<-w.done
+	}
+}
