@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"aether/internal/config"
+	"aether/internal/files"
 	"aether/internal/problem"
 	"aether/sandbox"
 	"aether/sandbox/containerd"
@@ -44,17 +45,17 @@ type connection struct {
 }
 
 // connect returns the named backend or, for auto, the first that can keep every promise under these limits.
-func connect(ctx context.Context, name string, limits sandbox.Limits) (*connection, error) {
+func (h home) connect(ctx context.Context, name string, limits sandbox.Limits) (*connection, error) {
 	initPath, err := findInit()
 	if err != nil {
 		return nil, err
 	} else if name != config.Auto {
-		return connectTo(ctx, name, initPath, limits)
+		return h.connectTo(ctx, name, initPath, limits)
 	}
 	var reasons []string
 	hint := ""
 	for _, name := range config.Backends {
-		connected, err := connectTo(ctx, name, initPath, limits)
+		connected, err := h.connectTo(ctx, name, initPath, limits)
 		if err == nil {
 			return connected, nil
 		} else if hint == "" {
@@ -65,14 +66,14 @@ func connect(ctx context.Context, name string, limits sandbox.Limits) (*connecti
 	return nil, problem.New(problem.Internal, "no backend can confine the command here:%s", strings.Join(reasons, "")).Hint("%s", hint)
 }
 
-func connectTo(ctx context.Context, name, initPath string, limits sandbox.Limits) (*connection, error) {
+func (h home) connectTo(ctx context.Context, name, initPath string, limits sandbox.Limits) (*connection, error) {
 	address, err := backends[name].address()
 	var backend sandbox.Backend
 	if err == nil {
 		backend, err = backends[name].open(address, initPath)
 	}
 	if err == nil {
-		if err = backend.Probe(ctx, limits); err != nil {
+		if err = h.probe(ctx, name, backend, limits); err != nil {
 			_ = backend.Close()
 		}
 	}
@@ -80,6 +81,24 @@ func connectTo(ctx context.Context, name, initPath string, limits sandbox.Limits
 		return nil, fmt.Errorf("the %s backend: %w", name, err)
 	}
 	return &connection{backend, engine{name, address}}, nil
+}
+
+// probe asks a backend whether it works. The native one's probe costs a fifth of a whole exec, and its
+// answer seldom changes, so a yes holds until the next boot or until a sandbox fails to start.
+func (h home) probe(ctx context.Context, name string, backend sandbox.Backend, limits sandbox.Limits) error {
+	if name != "native" || limits.CPUs > 0 {
+		return backend.Probe(ctx, limits)
+	}
+	surroundings, _ := os.Readlink("/proc/self/ns/mnt") // a container may share the state folder
+	surroundings += files.BootID()
+	if noted, _ := os.ReadFile(h.probeNote()); string(noted) == surroundings {
+		return nil
+	}
+	err := backend.Probe(ctx, limits)
+	if err == nil {
+		_ = os.WriteFile(h.probeNote(), []byte(surroundings), 0o600) // without it, the next command probes too
+	}
+	return err
 }
 
 // remove frees what the engine holds for a sandbox that did not end in good order.

@@ -156,7 +156,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	}
 	backend, limits := j.settings.Backend, j.settings.Limits
 	probing, cancel := context.WithCancel(ctx)
-	j.connection = sync.OnceValues(func() (*connection, error) { return connect(probing, backend, limits) })
+	j.connection = sync.OnceValues(func() (*connection, error) { return j.home.connect(probing, backend, limits) })
 	go j.connection() //nolint:errcheck // the first sandbox asks again
 	j.onClose(func() {
 		cancel()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -74,6 +75,7 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 	}
 	exit, err := backend.Run(running, spec)
 	if err != nil {
+		_ = os.Remove(j.home.probeNote())
 		return outcome{}, err // the box stays, for release to dismantle
 	}
 	result := j.explain(exit, errors.Is(context.Cause(running), errTimeout), s.timeout)

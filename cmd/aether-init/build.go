@@ -14,12 +14,11 @@ import (
 // build does an OCI runtime's work in the namespaces that the native backend made:
 // it sets up the spec's root, gives up every privilege and becomes the spec's process.
 func build() error {
-	var blueprint wire.Blueprint
-	cgroups, err := receiveInherited(&blueprint)
+	spec := &wire.Blueprint{}
+	cgroups, err := receiveInherited(spec)
 	if err != nil {
 		return err
 	}
-	spec := &blueprint.Spec
 	unix.Umask(0o022)
 	if err := joinCgroups(cgroups); err != nil {
 		return err
@@ -46,7 +45,7 @@ func build() error {
 	if err := errors.Join(setRlimits(spec.Process.Rlimits), os.Chdir(spec.Process.Cwd), dropCapabilities()); err != nil {
 		return err
 	}
-	err = execUnder(blueprint.Filter, spec.Process.Args[0], spec.Process.Args, spec.Process.Env)
+	err = execUnder(spec.Filter, spec.Process.Args[0], spec.Process.Args, spec.Process.Env)
 	return fmt.Errorf("run aether-init as uid %d: %w", spec.Process.User.UID, err)
 }
 

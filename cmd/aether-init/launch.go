@@ -21,7 +21,10 @@ import (
 // between loading the command's filter and the command itself is execve.
 func launch() error {
 	var command wire.Command
-	if _, err := receiveInherited(&command); err != nil {
+	streams, err := receiveInherited(&command)
+	if err != nil {
+		return err
+	} else if err := adoptStreams(streams, command.Terminal); err != nil {
 		return err
 	}
 	unix.Umask(0o022)

@@ -7,13 +7,15 @@ import (
 	"os"
 	"path/filepath"
 
+	"aether/internal/wire"
+
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 )
 
 // root is a sandbox's root folder while it is being built.
 type root struct {
-	spec   *specs.Spec
+	spec   *wire.Blueprint
 	folder handle
 	mounts []mount
 }
@@ -45,7 +47,7 @@ func detachMounts() error {
 }
 
 // openRoot opens the root folder and the source of every mount.
-func openRoot(spec *specs.Spec) (*root, error) {
+func openRoot(spec *wire.Blueprint) (*root, error) {
 	if err := detachMounts(); err != nil {
 		return nil, err
 	}
@@ -86,12 +88,12 @@ func (r *root) enter() error {
 			return fmt.Errorf("link /dev/%s: %w", name, err)
 		}
 	}
-	for _, path := range r.spec.Linux.MaskedPaths {
+	for _, path := range r.spec.MaskedPaths {
 		if err := r.mask(path); err != nil {
 			return fmt.Errorf("mask %s: %w", path, err)
 		}
 	}
-	for _, path := range r.spec.Linux.ReadonlyPaths {
+	for _, path := range r.spec.ReadonlyPaths {
 		source, err := r.open(path)
 		if err == nil {
 			err = r.attach(mount{Mount: specs.Mount{Destination: path}, source: source, flags: unix.MS_BIND | unix.MS_RDONLY})

@@ -19,6 +19,11 @@ func serve() error {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
 	}
+	// It starts up while aether is being asked for the command.
+	launcher, pid, err := startLauncher()
+	if err != nil {
+		return err
+	}
 	// Catching a signal, unlike ignoring it, is not inherited. Each costs a thread switch, so only the fatal ones are.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP,
 		unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGSYS, unix.SIGPIPE)
@@ -35,7 +40,7 @@ func serve() error {
 	defer wire.CloseAll(lock)
 	defer killAll()
 
-	pid, ends, err := startCommand(request)
+	ends, err := startCommand(launcher, request)
 	if err != nil {
 		return errors.Join(err, conn.Send(wire.Started{Refusal: err.Error()}))
 	}
@@ -66,31 +71,34 @@ func serve() error {
 	return nil
 }
 
-func startCommand(request wire.Start) (pid int, ends []*os.File, err error) {
-	if request.Version != wire.Version {
-		return 0, nil, fmt.Errorf("it speaks version %d and aether speaks %d; install the two together", wire.Version, request.Version)
-	}
-	if err := checkConfinement(request.UID); err != nil {
-		return 0, nil, fmt.Errorf("the sandbox is not confined: %w", err)
-	}
-	inner, ends, err := openStreams(request)
-	if err != nil {
-		return 0, nil, err
-	}
-	defer wire.CloseAll(inner[:])
+func startLauncher() (conn *wire.Conn, pid int, err error) {
 	conn, peer, err := wire.Pair()
 	if err != nil {
-		return 0, nil, err
+		return nil, 0, err
 	}
-	defer conn.Close()
 	pid, err = syscall.ForkExec(wire.InitPath, []string{wire.InitPath, wire.ModeLaunch}, &syscall.ProcAttr{
-		Files: []uintptr{inner[0].Fd(), inner[1].Fd(), inner[2].Fd(), inheritedFD: peer.Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true, Setctty: request.Terminal},
+		Env:   wire.InitEnv,
+		Files: []uintptr{0, 1, 2, inheritedFD: peer.Fd()},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
-	if err = errors.Join(err, peer.Close()); err != nil {
-		return 0, nil, err
+	return conn, pid, errors.Join(err, peer.Close())
+}
+
+// startCommand returns aether's ends of the command's streams.
+func startCommand(launcher *wire.Conn, request wire.Start) ([]*os.File, error) {
+	defer launcher.Close()
+	if request.Version != wire.Version {
+		return nil, fmt.Errorf("it speaks version %d and aether speaks %d; install the two together", wire.Version, request.Version)
 	}
-	return pid, ends, conn.Send(request.Command)
+	if err := checkConfinement(request.UID); err != nil {
+		return nil, fmt.Errorf("the sandbox is not confined: %w", err)
+	}
+	inner, outer, err := openStreams(request)
+	if err != nil {
+		return nil, err
+	}
+	defer wire.CloseAll(inner[:])
+	return outer, launcher.Send(request.Command, inner[:]...)
 }
 
 // relaySignals passes on aether's signals, and kills everything when aether is gone.

@@ -2,9 +2,11 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"aether/internal/wire"
 )
@@ -12,7 +14,7 @@ import (
 // openStreams returns the command's three streams, and the ends that go to aether.
 // They are made here so that the sandbox's user owns them and can reopen /dev/stderr.
 func openStreams(request wire.Start) (inner [3]*os.File, outer []*os.File, err error) {
-	if request.Terminal {
+	if request.Command.Terminal {
 		master, terminal, err := pty.Open()
 		if err != nil {
 			return inner, nil, err
@@ -27,4 +29,18 @@ func openStreams(request wire.Start) (inner [3]*os.File, outer []*os.File, err e
 	}
 	fromStderr, stderr, stderrErr := os.Pipe()
 	return [3]*os.File{stdin, stdout, stderr}, []*os.File{toStdin, fromStdout, fromStderr}, errors.Join(stdinErr, stdoutErr, stderrErr)
+}
+
+// adoptStreams makes three files this process's standard streams.
+func adoptStreams(streams []*os.File, isTerminal bool) error {
+	for fd, stream := range streams {
+		// The connection delivers them non-blocking, which programs do not expect.
+		if err := errors.Join(unix.Dup3(int(stream.Fd()), fd, 0), unix.SetNonblock(fd, false)); err != nil {
+			return fmt.Errorf("take over stream %d: %w", fd, err)
+		}
+	}
+	if !isTerminal {
+		return nil
+	}
+	return os.NewSyscallError("take the terminal", unix.IoctlSetInt(0, unix.TIOCSCTTY, 0))
 }

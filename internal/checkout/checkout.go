@@ -10,7 +10,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -65,11 +64,6 @@ func (c *Checkout) labelPath() string { return filepath.Join(c.dir, "label") }
 // MTimes gives the mtime for a file that the user has too. Any other gets the time at which it is written.
 type MTimes func(file tree.File) (nanoseconds int64, ok bool)
 
-var bootID = sync.OnceValue(func() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, a checkout is never taken on trust
-	return string(id)
-})
-
 // Sync makes the checkout hold want and nothing else, writing only what differs.
 func (c *Checkout) Sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes) error {
 	if err := c.sync(ctx, store, want, mtimes); err != nil {
@@ -82,7 +76,7 @@ func (c *Checkout) Sync(ctx context.Context, store snapshot.Store, want *tree.Tr
 func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes) error {
 	earlier := c.Manifest()
 	// Checkouts are not synced to the disk, so after a restart their files may not be what the manifest says.
-	sameBoot := earlier.Boot != "" && earlier.Boot == bootID()
+	sameBoot := earlier.Boot != "" && earlier.Boot == files.BootID()
 	intact := sameBoot && c.kind == Sealed
 	if intact && slices.EqualFunc(earlier.Entries, want.Files, func(have snapshot.Entry, want tree.File) bool { return isCurrent(have, want, mtimes) }) {
 		return nil
@@ -127,7 +121,7 @@ func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tr
 	if err := os.WriteFile(c.labelPath(), []byte(want.ID.String()), 0o600); err != nil {
 		return err
 	}
-	c.manifest = &snapshot.Manifest{Entries: entries, Boot: bootID()}
+	c.manifest = &snapshot.Manifest{Entries: entries, Boot: files.BootID()}
 	if err := c.manifest.Write(c.manifestPath(), false); err != nil || c.kind == Sealed {
 		return err
 	}

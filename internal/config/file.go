@@ -111,7 +111,7 @@ type Check struct {
 	Writes  pattern.Set   `json:"writes,omitempty"` // files of the candidate that it may rewrite
 }
 
-var checkName = regexp.MustCompile(`^[\pL\pN][\pL\pN_.:/ -]{0,63}$`)
+var checkName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/ -]*$`)
 
 func (f *File) readChecks(table value) error {
 	entries, err := table.entries()
@@ -123,8 +123,8 @@ func (f *File) readChecks(table value) error {
 	for _, entry := range entries {
 		if _, ok := entry.raw.(map[string]any); !ok {
 			return entry.errorf("must be a table").Hint(`write [checks.NAME], and under it run = "COMMAND"`)
-		} else if !checkName.MatchString(entry.name()) {
-			return entry.errorf("a check's name is up to 64 letters, digits and _ . : / -")
+		} else if len(entry.name()) > 64 || !checkName.MatchString(entry.name()) {
+			return entry.errorf("a check's name is up to 64 ASCII letters, digits and _ . : / -")
 		}
 		check := Check{Name: entry.name()}
 		err := keys{

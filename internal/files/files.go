@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -88,3 +89,9 @@ func FindPrograms(name, untrusted string) []string {
 	}
 	return found
 }
+
+// BootID changes when the machine restarts, which may lose what was not synced. It is "" if it is unknown.
+var BootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(id)
+})

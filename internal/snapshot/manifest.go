@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -27,6 +28,15 @@ type Stamp struct {
 // StampOf returns a file's stamp.
 func StampOf(stat *unix.Stat_t) Stamp {
 	return Stamp{stat.Mtim.Nano(), stat.Ctim.Nano(), stat.Ino}
+}
+
+// isRacy reports whether a file could change after the given time within its stamp's clock tick, and so keep that stamp.
+func (s Stamp) isRacy(after time.Time) bool {
+	tick := 50 * time.Millisecond
+	if s.CTime%int64(10*time.Millisecond) == 0 { // a filesystem with coarse times; FAT's are the coarsest
+		tick = 2 * time.Second
+	}
+	return s.CTime > after.Add(-tick).UnixNano()
 }
 
 // ModeOf returns what git would record of a file, and false for a folder or a special file.

@@ -22,9 +22,6 @@ import (
 // baselineLimit bounds a baseline.
 var baselineLimit = Size{Files: 1_000_000, Bytes: 8 << 30}
 
-// racyWindow covers the coarsest file times. A file stamped this recently could change again unnoticed.
-const racyWindow = 2 * time.Second
-
 // Workspace is a user's working tree, with or without git, and the store for its trees.
 type Workspace struct {
 	Root       string
@@ -144,8 +141,8 @@ func (w *Workspace) snapshot(ctx context.Context, hider secrets.Hider) (*Baselin
 	entries = dropHidden(entries, func(entry Entry) bool { return entry.Credential })
 	entries = slices.DeleteFunc(entries, func(entry Entry) bool { return entry.ID.IsZero() }) // deleted meanwhile
 	for i := range entries {
-		if stamp := &entries[i].Stamp; stamp.CTime > started.Add(-racyWindow).UnixNano() {
-			stamp.CTime = 0
+		if stamp := &entries[i].Stamp; stamp.isRacy(started) {
+			stamp.CTime = 0 // so it is read again next time
 		}
 	}
 	slices.Sort(hidden)

@@ -24,16 +24,25 @@ const (
 	ModeLaunch = "launch" // load a Command's filter, then become that command
 )
 
-// Blueprint is what ModeBuild reads from descriptor 3. Files that come with it are cgroups to join.
+// InitEnv is aether-init's whole environment. It spares the Go runtime from sizing itself to the machine.
+var InitEnv = []string{"GOMAXPROCS=2"}
+
+// Blueprint is the part of an OCI runtime spec that is carried out inside its namespaces.
+// ModeBuild reads it from descriptor 3. Files that come with it are cgroups to join.
 type Blueprint struct {
-	Spec   specs.Spec
-	Filter []bpf.RawInstruction // Spec.Linux.Seccomp, compiled
+	Root                       specs.Root
+	Mounts                     []specs.Mount
+	MaskedPaths, ReadonlyPaths []string
+	Hostname                   string
+	Process                    specs.Process
+	Filter                     []bpf.RawInstruction // the spec's seccomp profile, compiled
 }
 
-// Command is the program that a sandbox exists to run.
+// Command is the program that a sandbox exists to run. ModeLaunch reads it from descriptor 3, with its three streams.
 type Command struct {
 	Args, Env []string
 	Dir       string
+	Terminal  bool
 	Filter    []bpf.RawInstruction
 }
 
@@ -42,7 +51,6 @@ type Start struct {
 	Version      int
 	Command      Command
 	UID          int
-	Terminal     bool
 	Rows, Cols   uint16
 	MergeOutput  bool  // stdout and stderr are one pipe, which keeps their order
 	MemoryToHold int64 // if not 0, no cgroup holds this limit and PID 1 must

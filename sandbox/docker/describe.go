@@ -36,6 +36,7 @@ func describe(spec sandbox.Spec, image, initPath string) (*container.Config, *co
 	config := &container.Config{
 		Image:           image,
 		Entrypoint:      []string{wire.InitPath},
+		Env:             wire.InitEnv,
 		User:            fmt.Sprintf("%d:%d", uid, gid),
 		Hostname:        sandbox.Hostname,
 		NetworkDisabled: true, // a namespace with loopback alone, which Docker's networking never visits

@@ -8,6 +8,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
+	"aether/internal/wire"
 	"aether/sandbox"
 )
 
@@ -42,7 +43,7 @@ func makeRootless(spec *specs.Spec) {
 func (b *Backend) command(mode string, namespaces []specs.LinuxNamespace) *exec.Cmd {
 	uid, gid := sandbox.User()
 	cmd := exec.Command(b.initPath, mode)
-	cmd.Env = []string{}
+	cmd.Env = wire.InitEnv
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		UidMappings:                []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
 		GidMappings:                []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},

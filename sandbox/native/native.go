@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -22,7 +20,6 @@ import (
 	"aether/sandbox/internal/cgroup"
 	"aether/sandbox/internal/oci"
 	"aether/sandbox/internal/supervisor"
-	"aether/seccomp"
 )
 
 // Backend is the embedded runtime.
@@ -34,11 +31,18 @@ func New(initPath string) *Backend { return &Backend{initPath} }
 // Close implements sandbox.Backend.
 func (b *Backend) Close() error { return nil }
 
-// Probe implements sandbox.Backend.
-func (b *Backend) Probe(_ context.Context, limits sandbox.Limits) error {
+func checkLimits(limits sandbox.Limits) error {
 	if limits.CPUs > 0 && !cgroup.Available("cpu") {
 		return problem.New(problem.Internal, "a CPU limit needs a cgroup, and this user cannot make one").
 			Hint("drop the limit, use the docker backend, or run under `systemd-run --user --scope` with the cpu controller delegated")
+	}
+	return nil
+}
+
+// Probe implements sandbox.Backend.
+func (b *Backend) Probe(_ context.Context, limits sandbox.Limits) error {
+	if err := checkLimits(limits); err != nil {
+		return err
 	}
 	cmd := b.command(wire.ModeProbe, []specs.LinuxNamespace{{Type: specs.UserNamespace}, {Type: specs.MountNamespace}, {Type: specs.PIDNamespace}})
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -64,20 +68,12 @@ func failure(err error, output []byte) error {
 
 // Run implements sandbox.Backend.
 func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (_ sandbox.Exit, err error) {
-	super, err := supervisor.Listen(spec)
-	if err != nil {
-		return sandbox.Exit{}, err
-	}
-	defer super.Close()
-	if err := oci.WriteRoot(spec); err != nil {
+	if err := errors.Join(supervisor.Validate(spec), checkLimits(spec.Limits)); err != nil {
 		return sandbox.Exit{}, err
 	}
 	runtimeSpec := oci.New(spec, b.initPath)
 	makeRootless(runtimeSpec)
 	group := cgroup.Plan(runtimeSpec.Linux.CgroupsPath, runtimeSpec.Linux.Resources)
-	if spec.Limits.CPUs > 0 && !cgroup.Available("cpu") {
-		return sandbox.Exit{}, b.Probe(ctx, spec.Limits)
-	}
 	// Noted first, so that Remove finds the cgroups even if this process dies.
 	if err := os.WriteFile(cgroupNote(spec.Dir), []byte(strings.Join(group.Folders, "\n")), 0o600); err != nil {
 		return sandbox.Exit{}, err
@@ -86,63 +82,24 @@ func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (_ sandbox.Exit, e
 	if err := group.Create(); err != nil {
 		return sandbox.Exit{}, fmt.Errorf("set the sandbox's limits: %w", err)
 	}
-
-	var output bytes.Buffer
-	cmd := b.command(wire.ModeBuild, runtimeSpec.Linux.Namespaces)
-	cmd.Stderr = &output
-	if err := start(cmd, runtimeSpec, group); err != nil {
+	// The builder starts up while its root folder and its blueprint are being made.
+	builder, err := startBuilder(b.command(wire.ModeBuild, runtimeSpec.Linux.Namespaces), group)
+	if err != nil {
+		return sandbox.Exit{}, problem.New(problem.Internal, "start the sandbox: %w", err).Hint("%s", namespaceRemedy())
+	}
+	defer builder.end()
+	super, err := supervisor.Listen(spec)
+	if err != nil {
+		return sandbox.Exit{}, err
+	}
+	defer super.Close()
+	if err := oci.WriteRoot(spec); err != nil {
+		return sandbox.Exit{}, err
+	}
+	if err := builder.build(runtimeSpec); err != nil {
 		return sandbox.Exit{}, fmt.Errorf("start the sandbox: %w", err)
 	}
-	lost, reaped := make(chan error, 1), make(chan struct{})
-	go func() {
-		defer close(reaped)
-		err := cmd.Wait()
-		lost <- failure(err, output.Bytes())
-	}()
-	defer func() {
-		_ = cmd.Process.Kill() // the kernel ends a pid namespace with its PID 1
-		<-reaped
-	}()
-	return super.Supervise(ctx, lost)
-}
-
-// start runs the builder in its cgroup, and sends it the blueprint.
-func start(cmd *exec.Cmd, spec *specs.Spec, group *cgroup.Group) error {
-	filter, err := seccomp.Compile(spec.Linux.Seccomp, runtime.GOARCH)
-	if err != nil {
-		return err
-	}
-	conn, peer, err := wire.Pair()
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	defer peer.Close()
-	cmd.ExtraFiles = []*os.File{peer}
-	var tasks []*os.File
-	for _, folder := range group.Folders {
-		path, flag := filepath.Join(folder, "tasks"), os.O_WRONLY
-		if group.Unified {
-			path, flag = folder, os.O_RDONLY
-		}
-		file, err := os.OpenFile(path, flag, 0)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if group.Unified {
-			cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, int(file.Fd())
-		} else {
-			tasks = append(tasks, file)
-		}
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	if err := errors.Join(peer.Close(), conn.Send(wire.Blueprint{Spec: *spec, Filter: filter}, tasks...)); err != nil {
-		return errors.Join(err, cmd.Process.Kill(), cmd.Wait())
-	}
-	return nil
+	return super.Supervise(ctx, builder.lost)
 }
 
 func cgroupNote(dir string) string { return filepath.Join(dir, "cgroups") }

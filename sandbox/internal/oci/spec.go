@@ -34,6 +34,7 @@ func New(spec sandbox.Spec, initPath string) *specs.Spec {
 		Mounts:   append(kernelMounts(), Mounts(spec, initPath)...),
 		Process: &specs.Process{
 			Args:            []string{wire.InitPath},
+			Env:             wire.InitEnv,
 			Cwd:             "/",
 			User:            specs.User{UID: uint32(uid), GID: uint32(gid)},
 			Capabilities:    &specs.LinuxCapabilities{},

@@ -32,13 +32,21 @@ type Supervisor struct {
 	listener *net.UnixListener
 }
 
-// Listen checks spec and makes the socket, before the backend starts its container.
-func Listen(spec sandbox.Spec) (*Supervisor, error) {
+// Validate refuses a spec that lacks what has no default.
+func Validate(spec sandbox.Spec) error {
 	switch {
 	case len(spec.Args) == 0:
-		return nil, errors.New("the sandbox has no command")
+		return errors.New("the sandbox has no command")
 	case spec.Seccomp == nil:
-		return nil, errors.New("the sandbox has no seccomp profile")
+		return errors.New("the sandbox has no seccomp profile")
+	}
+	return nil
+}
+
+// Listen checks spec and makes the socket, before the backend starts its container.
+func Listen(spec sandbox.Spec) (*Supervisor, error) {
+	if err := Validate(spec); err != nil {
+		return nil, err
 	}
 	filter, err := seccomp.Compile(spec.Seccomp, runtime.GOARCH)
 	if err != nil {

@@ -76,7 +76,7 @@ func (s *Supervisor) start(conn *wire.Conn, holdMemory bool) ([]*os.File, error)
 	request := wire.Start{Version: wire.Version, Command: s.command, UID: uid, MergeOutput: s.spec.Stderr == nil}
 	streams := 3
 	if terminal := s.spec.Terminal; terminal != nil {
-		request.Terminal, request.Rows, request.Cols, streams = true, terminal.Size.Rows, terminal.Size.Cols, 1
+		request.Command.Terminal, request.Rows, request.Cols, streams = true, terminal.Size.Rows, terminal.Size.Cols, 1
 	} else if request.MergeOutput {
 		streams = 2
 	}

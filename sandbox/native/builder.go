@@ -1,0 +1,81 @@
+package native
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"github.com/opencontainers/runtime-spec/specs-go"
+
+	"aether/internal/wire"
+	"aether/sandbox/internal/cgroup"
+	"aether/seccomp"
+)
+
+// builder is the aether-init that builds a sandbox and then becomes its PID 1.
+type builder struct {
+	cmd    *exec.Cmd
+	conn   *wire.Conn
+	group  *cgroup.Group
+	lost   chan error // gets how it ended
+	reaped chan struct{}
+}
+
+func startBuilder(cmd *exec.Cmd, group *cgroup.Group) (*builder, error) {
+	if group.Unified {
+		folder, err := os.Open(group.Folders[0])
+		if err != nil {
+			return nil, err
+		}
+		defer folder.Close()
+		cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, int(folder.Fd())
+	}
+	conn, peer, err := wire.Pair()
+	if err != nil {
+		return nil, err
+	}
+	defer peer.Close()
+	var output bytes.Buffer
+	cmd.ExtraFiles, cmd.Stderr = []*os.File{peer}, &output
+	if err := cmd.Start(); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	b := &builder{cmd, conn, group, make(chan error, 1), make(chan struct{})}
+	go func() {
+		defer close(b.reaped)
+		err := cmd.Wait()
+		b.lost <- failure(err, output.Bytes())
+	}()
+	return b, nil
+}
+
+// build sends the blueprint and, for version 1 cgroups, the files through which to join them.
+func (b *builder) build(spec *specs.Spec) error {
+	filter, err := seccomp.Compile(spec.Linux.Seccomp, runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	var tasks []*os.File
+	defer func() { wire.CloseAll(tasks) }()
+	for i := 0; i < len(b.group.Folders) && !b.group.Unified; i++ {
+		file, err := os.OpenFile(filepath.Join(b.group.Folders[i], "tasks"), os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		tasks = append(tasks, file)
+	}
+	return b.conn.Send(wire.Blueprint{
+		Root: *spec.Root, Mounts: spec.Mounts, Hostname: spec.Hostname, Process: *spec.Process,
+		MaskedPaths: spec.Linux.MaskedPaths, ReadonlyPaths: spec.Linux.ReadonlyPaths, Filter: filter,
+	}, tasks...)
+}
+
+// end returns once the sandbox is gone. The kernel ends a pid namespace with its PID 1.
+func (b *builder) end() {
+	_ = b.conn.Close()
+	_ = b.cmd.Process.Kill()
+	<-b.reaped
+}
