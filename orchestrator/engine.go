@@ -116,7 +116,7 @@ func (e engine) remove(ctx context.Context, dir string) error {
 }
 
 // findInit returns the aether-init that was installed beside this program.
-var findInit = func() (string, error) {
+func findInit() (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err

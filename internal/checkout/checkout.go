@@ -122,7 +122,7 @@ func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tr
 		return err
 	}
 	c.manifest = &snapshot.Manifest{Entries: entries, Boot: files.BootID()}
-	if err := c.manifest.Write(c.manifestPath(), false); err != nil || c.kind == Sealed {
+	if err := c.manifest.Write(c.manifestPath()); err != nil || c.kind == Sealed {
 		return err
 	}
 	return outwaitStamps(c.manifestPath(), entries)

@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -19,6 +18,7 @@ func scrub(root *files.Folder, earlier *snapshot.Manifest, want *tree.Tree, trus
 	var visit func(folder *files.Folder, prefix string) error
 	visit = func(folder *files.Folder, prefix string) error {
 		clearAttributes(folder)
+		var folders []string
 		names, err := folder.Names()
 		for i := 0; i < len(names) && err == nil; i++ {
 			name, path := names[i], prefix+names[i]
@@ -28,14 +28,19 @@ func scrub(root *files.Folder, earlier *snapshot.Manifest, want *tree.Tree, trus
 			case statErr != nil:
 				err = statErr
 			case stat.Mode&unix.S_IFMT == unix.S_IFDIR && want.HasFolder(path):
-				err = enter(folder, name, stat.Mode, func(sub *files.Folder) error { return visit(sub, path+"/") })
+				if folders = append(folders, name); stat.Mode&0o7777 != 0o755 {
+					err = folder.Wrap("chmod", name, unix.Fchmodat(folder.Fd(), name, 0o755, 0))
+				}
 			case listed && isUntouched(root, earlier.Entries[index], &stat, trustStamps):
 				kept[index] = true
 			default:
 				err = folder.RemoveAll(name)
 			}
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return folder.Each(folders, func(sub *files.Folder, name string) error { return visit(sub, prefix+name+"/") })
 	}
 	if err := visit(root, ""); err != nil || !slices.Contains(kept, false) {
 		return earlier, err
@@ -57,19 +62,6 @@ func isUntouched(root *files.Folder, entry snapshot.Entry, stat *unix.Stat_t, tr
 	}
 	same, err := snapshot.Holds(root, entry.File)
 	return same && err == nil
-}
-
-func enter(parent *files.Folder, name string, mode uint32, visit func(*files.Folder) error) error {
-	if mode&0o7777 != 0o755 {
-		if err := unix.Fchmodat(parent.Fd(), name, 0o755, 0); err != nil {
-			return parent.Wrap("chmod", name, err)
-		}
-	}
-	sub, err := parent.Sub(name)
-	if err != nil {
-		return err
-	}
-	return errors.Join(visit(sub), sub.Close())
 }
 
 // clearAttributes removes a folder's extended attributes, its ACLs among them, as far as their owner may.

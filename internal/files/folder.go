@@ -1,11 +1,14 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
@@ -160,4 +163,36 @@ func RemoveAll(path string) error {
 // the name is missing, or a file or a symlink stands where a folder should.
 func Absent(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}
+
+// spareWalkers bounds the goroutines of all calls to Each. Many of them only wait for their own.
+var spareWalkers = make(chan struct{}, 4*runtime.GOMAXPROCS(0))
+
+// Each calls visit for the named folders under this one, several at a time, and returns the first error.
+// It passes over one that has gone. Visit may call Each in turn.
+func (f *Folder) Each(names []string, visit func(sub *Folder, name string) error) error {
+	enter := func(name string) error {
+		sub, err := f.Sub(name)
+		if Absent(err) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		defer sub.Close()
+		return visit(sub, name)
+	}
+	var group errgroup.Group
+	var err error
+	for i := 0; i < len(names) && err == nil; i++ {
+		select {
+		case spareWalkers <- struct{}{}:
+			group.Go(func() error {
+				defer func() { <-spareWalkers }()
+				return enter(names[i])
+			})
+		default:
+			err = enter(names[i])
+		}
+	}
+	return cmp.Or(group.Wait(), err)
 }

@@ -8,11 +8,14 @@ import (
 	"io"
 	"os/exec"
 	"strings"
+	"sync"
 )
 
-// Ignorer says which paths git would ignore, if they were not tracked. It starts git on first use.
+// Ignorer says which paths git would ignore, if they were not tracked. It starts git on first use,
+// and is safe for concurrent use.
 type Ignorer struct {
 	runner  runner
+	asking  sync.Mutex
 	cmd     *exec.Cmd
 	queries io.WriteCloser
 	answers *bufio.Reader
@@ -45,6 +48,8 @@ func (i *Ignorer) Ignored(ctx context.Context, paths []string) ([]bool, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
+	i.asking.Lock()
+	defer i.asking.Unlock()
 	if i.cmd == nil {
 		if err := i.start(ctx); err != nil {
 			return nil, err

@@ -1,10 +1,6 @@
 package snapshot
 
 import (
-	"bufio"
-	"encoding/gob"
-	"io"
-	"os"
 	"slices"
 	"sort"
 	"strings"
@@ -12,12 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"aether/internal/files"
 	"aether/internal/tree"
 )
-
-// manifestVersion changes when the format does, or what secrets.HoldsCredential says of a file.
-const manifestVersion = 1
 
 // Stamp changes whenever a file does. Its ctime, unlike its mtime, cannot be set back.
 type Stamp struct {
@@ -61,36 +53,9 @@ type Entry struct {
 
 // Manifest is a stat cache: what a folder held, so that only the files whose stamp has changed need reading.
 type Manifest struct {
-	Version int
 	Entries []Entry // sorted by path
 	// Boot, for a checkout, is the kernel's id for the boot in which it was written.
 	Boot string
-}
-
-// ReadManifest returns an empty manifest if the file is missing or of no use, which only costs time.
-func ReadManifest(path string) *Manifest {
-	var manifest Manifest
-	file, err := os.Open(path)
-	if err != nil {
-		return &manifest
-	}
-	defer file.Close()
-	if err := gob.NewDecoder(file).Decode(&manifest); err != nil || manifest.Version != manifestVersion {
-		return &Manifest{}
-	}
-	return &manifest
-}
-
-// Write saves the manifest.
-func (m *Manifest) Write(path string, durable bool) error {
-	m.Version = manifestVersion
-	return files.Replace(path, durable, func(to io.Writer) error {
-		buffered := bufio.NewWriter(to)
-		if err := gob.NewEncoder(buffered).Encode(m); err != nil {
-			return err
-		}
-		return buffered.Flush()
-	})
 }
 
 // Index finds path among the entries.

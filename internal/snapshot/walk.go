@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -35,6 +36,7 @@ func (r *rules) tracks(path string, isFolder bool) bool {
 }
 
 // walker lists the files of a folder that belong in a tree. It follows no symlink and reads no file.
+// It calls its functions from several goroutines at once.
 type walker struct {
 	// nested, if set, returns the rules of the repository whose top is at path, or nil if there is none.
 	nested func(path string) (*rules, error)
@@ -44,6 +46,7 @@ type walker struct {
 	skip  func(path string) bool
 	limit int
 
+	mutex     sync.Mutex
 	found     []Entry // with no ID yet
 	untracked map[string]bool
 	leftOut   []string // a folder has a slash at its end
@@ -53,7 +56,7 @@ var errTooManyFiles = errors.New("too many files")
 
 // walk returns errTooManyFiles when it passes the limit, with what it has found so far.
 func (w *walker) walk(ctx context.Context, root *files.Folder, top *rules) error {
-	w.untracked = map[string]bool{}
+	w.untracked, w.found = map[string]bool{}, make([]Entry, 0, len(top.tracked)+64)
 	err := errors.Join(w.visit(ctx, root, "", top), top.ignorer.Close())
 	sortEntries(w.found)
 	slices.Sort(w.leftOut)
@@ -63,8 +66,9 @@ func (w *walker) walk(ctx context.Context, root *files.Folder, top *rules) error
 // child is an entry of the folder that is being visited.
 type child struct {
 	Entry
-	name     string
-	isFolder bool
+	name        string
+	isFolder    bool
+	isUntracked bool
 }
 
 func (w *walker) visit(ctx context.Context, folder *files.Folder, prefix string, r *rules) (err error) {
@@ -92,24 +96,31 @@ func (w *walker) visit(ctx context.Context, folder *files.Folder, prefix string,
 	if err != nil {
 		return err
 	}
+	folders, err := w.collect(children)
+	if err != nil {
+		return err
+	}
+	return folder.Each(folders, func(sub *files.Folder, name string) error { return w.visit(ctx, sub, prefix+name+"/", r) })
+}
+
+// collect keeps the files among children, and returns the names of the folders.
+func (w *walker) collect(children []child) (folders []string, err error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
 	for _, c := range children {
-		if !c.isFolder {
-			if w.found = append(w.found, c.Entry); len(w.found) > w.limit {
-				return errTooManyFiles
-			}
-			continue
+		if c.isUntracked {
+			w.untracked[c.Path] = true
 		}
-		sub, err := folder.Sub(c.name)
-		if files.Absent(err) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		if err := errors.Join(w.visit(ctx, sub, c.Path+"/", r), sub.Close()); err != nil {
-			return err
+		if c.isFolder {
+			folders = append(folders, c.name)
+		} else {
+			w.found = append(w.found, c.Entry)
 		}
 	}
-	return nil
+	if len(w.found) > w.limit {
+		return nil, errTooManyFiles
+	}
+	return folders, nil
 }
 
 // examine returns the files, symlinks and folders that git could track.
@@ -130,7 +141,7 @@ func (w *walker) examine(folder *files.Folder, prefix string, names []string) ([
 			return nil, err
 		}
 		mode, isFile := ModeOf(&stat)
-		c := child{Entry{File: tree.File{Path: path, Mode: mode, Size: stat.Size}, Stamp: StampOf(&stat)}, name, stat.Mode&unix.S_IFMT == unix.S_IFDIR}
+		c := child{Entry{File: tree.File{Path: path, Mode: mode, Size: stat.Size}, Stamp: StampOf(&stat)}, name, stat.Mode&unix.S_IFMT == unix.S_IFDIR, false}
 		if !isFile && !c.isFolder || tree.IsGitName(name) || len(path) > maxPathLength {
 			w.leaveOut(c)
 		} else {
@@ -158,7 +169,8 @@ func (w *walker) dropIgnored(ctx context.Context, children []child, r *rules) ([
 		if ignored[i] {
 			w.leaveOut(c)
 		} else {
-			children, w.untracked[c.Path] = append(children, c), true
+			c.isUntracked = true
+			children = append(children, c)
 		}
 	}
 	return children, nil
@@ -168,5 +180,7 @@ func (w *walker) leaveOut(c child) {
 	if c.isFolder {
 		c.Path += "/"
 	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
 	w.leftOut = append(w.leftOut, c.Path)
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"aether/internal/files"
@@ -147,23 +148,24 @@ func (w *Workspace) snapshot(ctx context.Context, hider secrets.Hider) (*Baselin
 	}
 	slices.Sort(hidden)
 	baseline := &Baseline{Tree: treeOf(entries), Hidden: hidden, seen: &Manifest{Entries: entries}}
-	if earlier.Version != 0 && slices.Equal(entries, earlier.Entries) {
+	if earlier.Entries != nil && slices.Equal(entries, earlier.Entries) {
 		return baseline, nil
 	}
 	var like *tree.Tree
-	if earlier.Version != 0 {
+	if earlier.Entries != nil {
 		like = earlier.Tree()
 	}
 	// The cache vouches for what is in the store, so it is written second.
 	if err := w.Store.finish(ctx, writer, baseline.Tree, like); err != nil {
 		return nil, err
 	}
-	return baseline, baseline.seen.Write(w.cachePath(), false)
+	return baseline, baseline.seen.Write(w.cachePath())
 }
 
 // list walks the working tree. It also returns the folders that hider hides whole, which it does not enter.
 func (w *Workspace) list(ctx context.Context, root *files.Folder, hider secrets.Hider) (*walker, []string, error) {
 	var hidden []string
+	var hiding sync.Mutex
 	rulesOf := func(repository *git.Repository, top string) (*rules, error) {
 		if repository == nil {
 			return nil, nil
@@ -176,6 +178,8 @@ func (w *Workspace) list(ctx context.Context, root *files.Folder, hider secrets.
 		nested: func(top string) (*rules, error) { return rulesOf(w.program.Open(filepath.Join(w.Root, top)), top) },
 		skip: func(path string) bool {
 			if len(hider.Public) == 0 && hider.Hide.MatchAnyCase(path) {
+				hiding.Lock()
+				defer hiding.Unlock()
 				hidden = append(hidden, path)
 				return true
 			}
