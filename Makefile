@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --always --dirty 2>/dev/null || echo unversioned
 TAGS := urfave_cli_no_docs,sqlite_omit_load_extension
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
-.PHONY: build demo test lint clean
+.PHONY: build demo test lint tags clean
 
 build:
 	go build -tags $(TAGS) -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/...
@@ -17,6 +17,9 @@ test: build
 lint:
 	go vet -tags $(TAGS) ./...
 	go run $(LINTER) run --build-tags $(TAGS)
+
+tags:
+	@echo $(TAGS)
 
 clean:
 	rm -rf bin

@@ -49,7 +49,7 @@ func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree, known map[
 		} else if results[i].OnBaseline = known[check.Name]; results[i].OnBaseline != "" {
 			continue
 		}
-		end := j.observer.Step("check " + check.Name + " without the change")
+		end := j.observer.Step("check " + check.Name + " (baseline)")
 		result, err := j.check(ctx, checkRun{Check: check, tree: j.baseline.Tree})
 		end(err == nil && !result.Status.Fails(), string(result.Status))
 		if err != nil {
@@ -89,7 +89,7 @@ func (j *job) stampAfter(check int) string {
 func (j *job) loggedCheck(ctx context.Context, c checkRun) (store.Check, error) {
 	title := "check " + c.Name
 	if j.run.Status != store.Running {
-		title += " on the merged tree"
+		title += " (merged)"
 	}
 	log, err := runlog.Create(j.home.logs(j.run.ID), title, j.secrets, nil)
 	if err != nil {

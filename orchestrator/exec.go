@@ -23,30 +23,37 @@ type (
 	TerminalSize = sandbox.Size
 )
 
-var shell = []string{"/bin/sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"}
+// shell has a prompt of its own: the folder's path is the host's, and the user must not take it for that.
+var shell = []string{"/bin/sh", "-c", `export PS1='(sandbox) $PWD $ '; command -v bash >/dev/null && exec bash; exec sh`}
 
-// Exec runs a command in a throwaway sandbox, on the baseline or on the candidate of a run, and returns its exit code.
-func (o *Orchestrator) Exec(ctx context.Context, request Request, on *Run, command Command) (int, error) {
+// Exit says how a Command ended.
+type Exit struct {
+	Code    int
+	Stopped string // why aether stopped it, if it did
+}
+
+// Exec runs a command in a throwaway sandbox, on the baseline or on the candidate of a run.
+func (o *Orchestrator) Exec(ctx context.Context, request Request, on *Run, command Command) (Exit, error) {
 	j, _, err := o.start(ctx, request, on)
 	if err != nil {
-		return 0, err
+		return Exit{}, err
 	}
 	defer j.close(ctx)
 	t := j.baseline.Tree
 	if on != nil {
 		extraction, err := j.changeOf(ctx, on, nil)
 		if t = extraction.Candidate; err != nil {
-			return 0, err
+			return Exit{}, err
 		} else if t == nil {
-			return 0, HasChange(on)
+			return Exit{}, HasChange(on)
 		}
 	}
 	if err := j.equip(ctx); err != nil {
-		return 0, err
+		return Exit{}, err
 	}
 	sealed, err := j.seal(ctx, t)
 	if err != nil {
-		return 0, err
+		return Exit{}, err
 	}
 	if len(command.Args) == 0 {
 		command.Args = shell
@@ -59,13 +66,10 @@ func (o *Orchestrator) Exec(ctx context.Context, request Request, on *Run, comma
 		s.timeout = j.settings.Timeout
 	}
 	result, err := j.runStep(ctx, s)
-	if err == nil && result.stopped != "" {
-		j.notef("the command was stopped: it %s", result.stopped)
-	}
 	if result.timedOut {
-		return timeoutCode, err
+		result.code = timeoutCode
 	}
-	return result.code, err
+	return Exit{result.code, result.stopped}, err
 }
 
 // timeoutCode is what timeout(1) exits with.

@@ -105,9 +105,9 @@ func (o *Orchestrator) Logs(ctx context.Context, run *Run, follow bool, to LogVi
 	return runlog.Read(ctx, o.home.logs(run.ID), more, to)
 }
 
-// LogTail returns the last lines of one of a run's logs, by the name that the run gives it.
-func (o *Orchestrator) LogTail(run *Run, log string, lines int) ([]string, error) {
-	return runlog.Tail(o.home.logs(run.ID), log, lines)
+// LogExcerpt returns the end of one of a run's logs, by the name that the run gives it.
+func (o *Orchestrator) LogExcerpt(run *Run, log string, lines int) ([]string, error) {
+	return runlog.Excerpt(o.home.logs(run.ID), log, lines)
 }
 
 // workFolderOf returns "" for a run that is not running.

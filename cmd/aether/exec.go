@@ -1,12 +1,14 @@
 package main
 
 import (
+	"io/fs"
 	"os"
 	"os/signal"
 	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"aether/internal/problem"
@@ -38,13 +40,32 @@ func execCommand(s *session) *cli.Command {
 			}
 			s.progress.Quiet = true
 			command := orchestrator.Command{Args: s.command, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-			if ui.IsTerminal(os.Stdin) && ui.IsTerminal(os.Stdout) && ui.IsTerminal(os.Stderr) {
-				defer lendTerminal(&command)()
+			restore := func() {}
+			if ownsKeyboard() && ui.IsTerminal(os.Stdout) && ui.IsTerminal(os.Stderr) {
+				restore = lendTerminal(&command)
+			} else if ui.IsTerminal(os.Stdin) && (!ownsKeyboard() || isPipe(os.Stdout)) {
+				// Input is read ahead for the command, which would take a pager's keys or stop a background job.
+				command.Stdin = nil
 			}
-			s.exitCode, err = s.Exec(c.Context, s.request(c), on, command)
+			exit, err := s.Exec(c.Context, s.request(c), on, command)
+			restore()
+			if s.exitCode = exit.Code; exit.Stopped != "" {
+				s.progress.Note("the command was stopped: it " + exit.Stopped)
+			}
 			return err
 		}),
 	}
+}
+
+// ownsKeyboard reports whether standard input is a terminal that aether is not in the background of.
+func ownsKeyboard() bool {
+	foreground, err := unix.IoctlGetUint32(int(os.Stdin.Fd()), unix.TIOCGPGRP)
+	return ui.IsTerminal(os.Stdin) && (err != nil || int(foreground) == unix.Getpgrp())
+}
+
+func isPipe(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode().Type() == fs.ModeNamedPipe
 }
 
 // lendTerminal gives the command a terminal that follows the user's. The user's is raw from the command's start until restore.

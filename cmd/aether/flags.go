@@ -6,8 +6,15 @@ import (
 	"aether/orchestrator"
 )
 
+// listFlag is a flag that may be given several times. Help would otherwise spell its name twice.
+type listFlag struct{ cli.StringSliceFlag }
+
+func (f *listFlag) String() string {
+	return (&cli.StringFlag{Name: f.Name, Usage: f.Usage + " (repeatable)"}).String()
+}
+
 func repeatable(category, name, usage string) cli.Flag {
-	return &cli.StringSliceFlag{Category: category, Name: name, Usage: usage, KeepSpace: true}
+	return &listFlag{cli.StringSliceFlag{Category: category, Name: name, Usage: usage, KeepSpace: true}}
 }
 
 func single(category, name, usage string) cli.Flag {
@@ -22,7 +29,7 @@ func jsonFlag() cli.Flag  { return toggle("json", "print one JSON document") }
 func applyFlag() cli.Flag { return toggle("apply", "apply the change if it is verified") }
 
 func baseFlag() cli.Flag {
-	return single(sandboxCategory, "base", "take the baseline and the settings from the commit `REV`, not the working tree")
+	return single(sandboxCategory, "base", "take the baseline and the settings from the commit `REV`")
 }
 
 const (
@@ -32,7 +39,7 @@ const (
 
 func sandboxFlags() []cli.Flag {
 	return []cli.Flag{
-		single(sandboxCategory, "backend", "`NAME` of the backend: auto, native, docker or containerd (default: auto)"),
+		single(sandboxCategory, "backend", "`NAME` is auto (the default), native, docker or containerd"),
 		single(sandboxCategory, "image", "the image `REF` (default: host)"),
 		single(sandboxCategory, "seccomp", "the seccomp `PROFILE`: default, or a file in Docker's format"),
 		single(sandboxCategory, "memory", "limit each sandbox's memory to `SIZE` (default: 4g)"),
@@ -48,8 +55,8 @@ func sandboxFlags() []cli.Flag {
 func judgeFlags() []cli.Flag {
 	return []cli.Flag{
 		repeatable(judgeCategory, "scope", "allow changes only to paths that match `GLOB`"),
-		repeatable(judgeCategory, "check", "run the check `NAME`, and no other that is not named"),
-		repeatable(judgeCategory, "check-cmd", "run `WORDS` as a check, in the current folder and with no shell"),
+		repeatable(judgeCategory, "check", "run only the check `NAME`"),
+		repeatable(judgeCategory, "check-cmd", "run `WORDS` as a check, here and with no shell"),
 		single(judgeCategory, "check-timeout", "stop a check after `TIME` (default: 30m)"),
 	}
 }

@@ -66,7 +66,7 @@ func (s *session) printJSON(document any) error {
 }
 
 func (s *session) summary(run *orchestrator.Run, full bool) ui.Summary {
-	tail := func(log string, lines int) ([]string, error) { return s.LogTail(run, log, lines) }
+	tail := func(log string, lines int) ([]string, error) { return s.LogExcerpt(run, log, lines) }
 	return ui.Summary{Run: run, Style: ui.StyleFor(os.Stdout), Tail: tail, Full: full}
 }
 

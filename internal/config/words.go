@@ -12,6 +12,9 @@ import (
 	"aether/internal/problem"
 )
 
+// maxWords bounds what braces can expand to.
+const maxWords = 10_000
+
 // SplitWords splits a command as a shell would, and refuses whatever would need a shell to run.
 // Assignments in front of the command come back as NAME=value.
 func SplitWords(text string) (args, env []string, err error) {
@@ -37,8 +40,14 @@ func SplitWords(text string) (args, env []string, err error) {
 		env = append(env, assignment.Name.Value+"="+value)
 	}
 	// With no way to read folders, a wildcard stays as it is typed.
-	args, err = expand.Fields(&expand.Config{}, call.Args...)
-	return args, env, err
+	for word, err := range expand.FieldsSeq(&expand.Config{}, call.Args...) {
+		if args = append(args, word); err != nil {
+			return nil, nil, err
+		} else if len(args) > maxWords {
+			return nil, nil, fmt.Errorf("the command has more than %d words", maxWords)
+		}
+	}
+	return args, env, nil
 }
 
 // plainCall returns the script's one simple command, or nil if there is more to it.

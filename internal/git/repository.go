@@ -84,7 +84,9 @@ func (r *Repository) Tracked(ctx context.Context, scratch string) ([]string, err
 		}
 		reader = reader.with("GIT_DIR="+private, "GIT_COMMON_DIR="+r.commonDir())
 	}
-	output, err := reader.output(ctx, nil, "ls-files", "--cached", "-z")
+	// Expanding a sparse index would touch objects too.
+	reader = reader.with("GIT_CONFIG_PARAMETERS='sparse.expectFilesOutsideOfPatterns=true'")
+	output, err := reader.output(ctx, nil, "ls-files", "--cached", "--sparse", "-z")
 	return records(output), err
 }
 

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"time"
 
@@ -105,19 +105,26 @@ func pause(ctx context.Context) error {
 	}
 }
 
-// Tail returns the last lines of a log, from at most its last 16 KiB.
-func Tail(dir, name string, count int) ([]string, error) {
-	const window = 16 << 10
-	file, err := os.Open(filepath.Join(dir, name))
-	if err != nil {
-		return nil, err
+// failureLine is how the usual test runners name a test that failed.
+var failureLine = regexp.MustCompile(`^\s*(--- FAIL: |panic: |FAILED |not ok |test .* FAILED)`)
+
+// Excerpt returns the last lines of a log. If a noisy suite has pushed the names
+// of its failed tests out of those, it puts the first few of them in front.
+func Excerpt(dir, name string, count int) ([]string, error) {
+	const failuresShown = 5
+	text, err := os.ReadFile(filepath.Join(dir, name))
+	var failures, tail []string
+	for line := range strings.Lines(strings.TrimRight(string(text), "\r\n")) {
+		if tail = append(tail, line); len(tail) <= count {
+			continue
+		}
+		if len(failures) < failuresShown && failureLine.MatchString(tail[0]) {
+			failures = append(failures, tail[0])
+		}
+		tail = tail[1:]
 	}
-	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return nil, err
+	if failures != nil {
+		failures = append(failures, "…\n")
 	}
-	text, err := io.ReadAll(io.NewSectionReader(file, max(size-window, 0), window))
-	lines := slices.Collect(strings.Lines(strings.TrimRight(string(text), "\r\n")))
-	return lines[max(len(lines)-count, 0):], err
+	return append(failures, tail...), err
 }

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"aether/internal/store"
+	"aether/internal/testenv"
+)
+
+// working starts a run whose agent has edited a, and now waits.
+func (w *world) working() (*process, testenv.Sleeper) {
+	sleeper := testenv.NewSleeper()
+	p := w.start("run", "--check-cmd", "grep -q two a", "--", "sh", "-c", "echo two >>a; echo working; setsid "+sleeper.Command()+" & wait")
+	testenv.Until(w, "the agent is at work", sleeper.Alive)
+	return p, sleeper
+}
+
+// expectWorkKept shows that the newest run's edit can still be verified and applied.
+func (w *world) expectWorkKept(status store.Status, sleeper testenv.Sleeper) {
+	w.Helper()
+	run := w.json(0, "show")
+	if run.Status != status || sleeper.Alive() {
+		w.Fatalf("the run is %s, and its agent is alive: %v", run.Status, sleeper.Alive())
+	}
+	w.aether(exitRefused, "apply")
+	w.aether(0, "verify", run.ID, "--apply")
+	if got := w.sh("cat a; echo one >a"); got != "one\ntwo\n" {
+		w.Errorf("a has %q", got)
+	}
+}
+
+func TestARunThatIsCutShortKeepsItsWork(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, backend string) {
+		w := newWorld(t, backend, "")
+		for signal, code := range map[syscall.Signal]int{syscall.SIGINT: exitInterrupted, syscall.SIGTERM: exitInterrupted, syscall.SIGKILL: -1} {
+			p, sleeper := w.working()
+			testenv.Must(t, p.Process.Signal(signal))
+			w.expect(p.wait(), code)
+			w.expectWorkKept(store.Interrupted, sleeper)
+		}
+
+		p, sleeper := w.working()
+		follower := w.start("logs", "-f")
+		w.expect(w.try("rm"), exitUsage, "still running")
+		w.expect(w.try("apply"), exitRefused, "still running")
+		w.expect(w.try("stop"), 0, "stopped")
+		w.expect(p.wait(), exitInterrupted)
+		w.expect(follower.wait(), 0, "working\n")
+		w.expectWorkKept(store.Interrupted, sleeper)
+	})
+}
+
+// relay stands between aether and a real engine, so that a test can take the engine away and bring it back.
+type relay struct {
+	path, engine string
+	mutex        sync.Mutex
+	open         []io.Closer
+}
+
+func (r *relay) track(c io.Closer) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.open = append(r.open, c)
+}
+
+func (r *relay) start(t *testing.T) {
+	listener, err := net.Listen("unix", r.path)
+	testenv.Must(t, err)
+	r.track(listener)
+	go func() {
+		for {
+			near, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			r.track(near)
+			if far, err := net.Dial("unix", r.engine); err == nil {
+				r.track(far)
+				go func() { _, _ = io.Copy(far, near) }()
+				go func() { _, _ = io.Copy(near, far) }()
+			}
+		}
+	}()
+}
+
+func (r *relay) cut() {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for _, c := range r.open {
+		_ = c.Close()
+	}
+	r.open = nil
+}
+
+func TestAnEngineThatGoesAway(t *testing.T) {
+	for backend, variable := range map[string]string{"docker": "DOCKER_HOST=unix://", "containerd": "CONTAINERD_ADDRESS="} {
+		t.Run(backend, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, backend, "")
+			name, _, _ := strings.Cut(variable, "=")
+			engine := &relay{path: w.dir + "/relay.sock", engine: strings.TrimPrefix(os.Getenv(name), "unix://")}
+			if engine.engine == "" {
+				testenv.Skip(t, "%s is not set", name)
+			}
+			w.env = append(w.env, variable+engine.path)
+			w.expect(w.try("run", "--", "true"), exitError, engine.path, "hint: ")
+
+			engine.start(t)
+			defer engine.cut()
+			p, sleeper := w.working()
+			engine.cut()
+			w.expect(p.wait(), exitError, "lost the connection to the engine")
+			w.expect(w.try("show"), 0, "M a")
+			engine.start(t)
+			w.expectWorkKept(store.Errored, sleeper)
+		})
+	}
+}
+
+func TestAppliesAtOnceEachLandOnATreeTheyChecked(t *testing.T) {
+	w := newWorld(t, "native", "")
+	var runs, applies []*process
+	for i := range 6 {
+		// Each passes alone, and no more than three may land.
+		runs = append(runs, w.start("run", "--check-cmd", `sh -c 'test $(ls f* | wc -l) -le 3'`, "--", "touch", fmt.Sprint("f", i)))
+	}
+	var ids []string
+	for _, p := range runs {
+		ids = append(ids, strings.Fields(w.expect(p.wait(), 0).stdout)[1])
+	}
+	for _, id := range ids {
+		applies = append(applies, w.start("apply", id))
+	}
+	codes := map[int]int{}
+	for _, p := range applies {
+		codes[p.wait().code]++
+	}
+	if landed := w.sh("ls -A | wc -l"); codes[0] != 3 || codes[exitRefused] != 3 || landed != "5\n" {
+		t.Errorf("exit codes %v, and %s entries", codes, landed)
+	}
+}
+
+func TestAnApplyThatIsKilledIsRolledBack(t *testing.T) {
+	w := newWorld(t, "native", "mkdir d; for i in $(seq 1000 2999); do echo old >d/$i; done")
+	w.run(0, "for f in d/*; do echo new >$f; done")
+	before := testenv.List(t, w.repo, testenv.WithModes)
+	p := w.start("apply")
+	testenv.Until(t, "a file has been replaced", func() bool {
+		content, _ := os.ReadFile(w.repo + "/d/1000")
+		return string(content) != "old\n"
+	})
+	testenv.Must(t, p.Process.Kill())
+	p.wait()
+	if w.json(0, "show").Status == store.Applied { // the kill came too late
+		w.aether(0, "undo")
+	}
+	testenv.List(t, w.repo, testenv.WithModes).Expect(t, "after recovery", before)
+	w.aether(0, "apply")
+}
+
+func TestAnUnreadableFile(t *testing.T) {
+	w := newWorld(t, "native", "mkdir d; touch d/x")
+	w.leaveRoot()
+	for _, path := range []string{"d/x", "d"} {
+		w.sh("chmod 0 " + path)
+		w.expect(w.try("run", "--", "true"), exitUsage, "cannot read "+w.repo+"/"+path, "--hide")
+		w.run(0, "touch b", "--hide", path)
+	}
+}
