@@ -18,10 +18,10 @@ type Command struct {
 }
 
 // Terminal gives a command a terminal of its own.
-type (
-	Terminal     = sandbox.Terminal
-	TerminalSize = sandbox.Size
-)
+type Terminal = sandbox.Terminal
+
+// TerminalSize is a terminal's size in characters.
+type TerminalSize = sandbox.Size
 
 // shell has a prompt of its own: the folder's path is the host's, and the user must not take it for that.
 var shell = []string{"/bin/sh", "-c", `export PS1='(sandbox) $PWD $ '; command -v bash >/dev/null && exec bash; exec sh`}

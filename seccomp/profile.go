@@ -81,7 +81,7 @@ func checkShape(text []byte) error {
 		return errors.New("defaultAction is missing")
 	}
 	for i, rule := range file.Syscalls {
-		if rule.Name == "" && len(rule.Names) == 0 {
+		if rule.Name == "" && len(rule.Names) == 0 { //nolint:staticcheck // older profiles have "name"
 			return fmt.Errorf("rule %d names no system call", i+1)
 		}
 	}

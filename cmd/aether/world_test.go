@@ -152,7 +152,7 @@ func (w *world) json(code int, command string, args ...string) (run store.Run) {
 }
 
 // run has a script as the agent, and a check that passes.
-func (w *world) run(code int, script string, flags ...string) store.Run {
+func (w *world) run(code int, script string, flags ...string) {
 	w.Helper()
-	return w.json(code, "run", append(flags, "--check-cmd", "true", "--", "bash", "-ec", script)...)
+	w.json(code, "run", append(flags, "--check-cmd", "true", "--", "bash", "-ec", script)...)
 }

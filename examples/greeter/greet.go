@@ -2,9 +2,9 @@
 package greeter
 
 // Greet welcomes somebody by name.
-func Greet(n string) string {
-	if n == "" {
-		n = "stranger"
+func Greet(who string) string {
+	if who == "" {
+		who = "stranger"
 	}
-	return "Hello, " + n + "!"
+	return "Hello, " + who + "!"
 }

@@ -21,9 +21,10 @@ type folderCursor struct {
 
 // enter opens the folder at path, which is empty or ends in a slash, making it if need be.
 func (c *folderCursor) enter(path string) (*files.Folder, error) {
-	if path == "" {
+	switch path {
+	case "":
 		return c.root, nil
-	} else if path == c.path {
+	case c.path:
 		return c.current, nil
 	}
 	c.close()

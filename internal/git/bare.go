@@ -21,7 +21,7 @@ import (
 
 const oldestVersion = "2.38" // for merge-tree --write-tree
 
-// RawAttributes, as a repository's info/attributes, turns off every conversion that .gitattributes can ask for.
+// RawAttributes is an info/attributes file that turns off every conversion that .gitattributes can ask for.
 const RawAttributes = "* -text -eol -filter -ident -working-tree-encoding\n"
 
 // Bare is a repository of aether's own. It has objects and no refs, and none of the user's settings reach it.

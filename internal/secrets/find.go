@@ -63,11 +63,6 @@ var rules = sync.OnceValue(func() []rule {
 })
 
 func compile(source config.ViperConfig) *detect.Detector {
-	if source.AllowList != nil {
-		global := *source.AllowList
-		global.Paths = nil
-		source.AllowList = &global
-	}
 	translated, err := source.Translate()
 	if err != nil {
 		panic(fmt.Sprintf("gitleaks' built-in rules: %v", err))
@@ -107,7 +102,7 @@ func Windows(text io.Reader, size int64, visit func(window string, firstLine int
 		n, err := io.ReadFull(text, buffer[len(buffer):cap(buffer)])
 		window := string(buffer[:len(buffer)+n])
 		visit(window, line)
-		if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // ReadFull returns these very values
+		if err == io.EOF || err == io.ErrUnexpectedEOF {
 			return nil
 		} else if err != nil {
 			return err
