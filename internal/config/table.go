@@ -25,7 +25,7 @@ type value struct {
 func parseTOML(file string, text []byte) (value, error) {
 	var top map[string]any
 	if err := toml.Unmarshal(text, &top); err != nil {
-		where, hint := file, `text goes in "straight quotes", and a file must be saved as UTF-8`
+		where, hint := file, `quotes must be "straight", spaces plain (not no-break ones), and the file saved as UTF-8`
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
 			where = fmt.Sprintf("%s:%d", file, line)

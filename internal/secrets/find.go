@@ -24,10 +24,11 @@ type Finding struct {
 // rule is one of gitleaks' rules. Compiling them all takes as long as a whole run,
 // so each is compiled when a text first has one of its keywords.
 type rule struct {
-	id       string
-	keywords []string
-	guess    bool
-	detector func() *detect.Detector
+	id         string
+	keywords   []string
+	guess      bool
+	spansLines bool
+	detector   func() *detect.Detector
 }
 
 // guessing lists the rules, besides those for `name = value`, whose pattern ordinary code or data can match.
@@ -53,10 +54,11 @@ var rules = sync.OnceValue(func() []rule {
 		only := all
 		only.Rules = all.Rules[i : i+1]
 		rules = append(rules, rule{
-			id:       source.ID,
-			keywords: strings.Split(strings.ToLower(strings.Join(source.Keywords, "\n")), "\n"),
-			guess:    strings.Contains(source.Regex, assignment) || slices.Contains(guessing, source.ID),
-			detector: sync.OnceValue(func() *detect.Detector { return compile(only) }),
+			id:         source.ID,
+			keywords:   strings.Split(strings.ToLower(strings.Join(source.Keywords, "\n")), "\n"),
+			guess:      strings.Contains(source.Regex, assignment) || slices.Contains(guessing, source.ID),
+			spansLines: strings.Contains(source.Regex, `\s\S`),
+			detector:   sync.OnceValue(func() *detect.Detector { return compile(only) }),
 		})
 	}
 	return rules
@@ -72,8 +74,8 @@ func compile(source config.ViperConfig) *detect.Detector {
 	return detector
 }
 
-// shortest is the length under which a text cannot hold a credential that the rules know.
-const shortest = 16
+// The lengths between which credentials lie, as far as the rules know.
+const shortest, longest = 16, 16 << 10
 
 // Find returns the credentials in text and, if asked, the guesses too.
 func Find(text string, guesses bool) []Finding {
@@ -81,13 +83,11 @@ func Find(text string, guesses bool) []Finding {
 		return nil
 	}
 	var findings []Finding
-	lower := strings.ToLower(text)
-	for _, r := range rules() {
-		if r.guess && !guesses || !slices.ContainsFunc(r.keywords, func(keyword string) bool { return strings.Contains(lower, keyword) }) {
-			continue
-		}
-		for _, found := range r.detector().DetectString(text) {
-			findings = append(findings, Finding{r.id, found.Secret, r.guess})
+	for i, suspect := range suspectLines(text, guesses) {
+		if r := rules()[i]; len(suspect) > 0 {
+			for _, found := range r.detector().DetectString(string(suspect)) {
+				findings = append(findings, Finding{r.id, found.Secret, r.guess})
+			}
 		}
 	}
 	return findings
@@ -96,7 +96,7 @@ func Find(text string, guesses bool) []Finding {
 // Windows calls visit with pieces of a text of any length. They overlap by more than the length of a
 // credential, and say which line they start on.
 func Windows(text io.Reader, size int64, visit func(window string, firstLine int)) error {
-	const step, overlap = 256 << 10, 16 << 10
+	const step, overlap = 256 << 10, longest
 	buffer := make([]byte, 0, min(2*size+1, step)+min(size, overlap)) // UTF-16 can grow as UTF-8
 	for line := 1; ; {
 		n, err := io.ReadFull(text, buffer[len(buffer):cap(buffer)])

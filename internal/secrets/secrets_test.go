@@ -1,8 +1,14 @@
 package secrets
 
 import (
+	"math/rand/v2"
+	"os"
 	"strings"
+	"time"
+
 	"testing"
+
+	"github.com/zricethezav/gitleaks/v8/detect"
 
 	"aether/internal/pattern"
 	"aether/internal/testenv"
@@ -16,6 +22,9 @@ func TestEveryRuleCompiles(t *testing.T) {
 		} else if !r.guess {
 			sure++
 		}
+	}
+	if groups := len(keywords().groups); groups > 255 {
+		t.Errorf("%d groups of keywords do not fit the index", groups)
 	}
 	if total := len(rules()); sure < 80 || total-sure < 80 {
 		t.Errorf("%d of %d rules are sure; has the shape of gitleaks' rules changed?", sure, total)
@@ -101,5 +110,26 @@ func TestCredentialNames(t *testing.T) {
 				t.Errorf("%s: want %v", name, want)
 			}
 		}
+	}
+}
+
+// It reports the time of a scan as a ratio to that of gitleaks' own detector, on the same text.
+func BenchmarkFind(b *testing.B) {
+	random := make([]byte, 256<<10)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random)
+	source, err := os.ReadFile("redact.go")
+	testenv.Must(b, err)
+	peer, err := detect.NewDetectorDefaultConfig()
+	testenv.Must(b, err)
+	for name, text := range map[string]string{"binary": string(random), "source": strings.Repeat(string(source), 80)} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				Find(text, false)
+			}
+			started := time.Now()
+			peer.DetectString(text)
+			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/time.Since(started).Seconds(), "x-gitleaks")
+		})
 	}
 }
