@@ -6,6 +6,7 @@ import (
 	"go/version"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"time"
@@ -37,14 +38,19 @@ func FindGo(project string, goMod []byte) *Go {
 		if found == nil {
 			continue
 		}
-		if wanted := wantedGo(goMod); version.Compare(wanted, found.Version) > 0 {
-			download := fmt.Sprintf("golang.org/toolchain@v0.0.1-%s.linux-%s", wanted, runtime.GOARCH)
-			return cmp.Or(goAt(filepath.Join(found.moduleCache, download)), found)
+		if wanted := wantedGo(goMod); releaseName.MatchString(wanted) && version.Compare(wanted, found.Version) > 0 {
+			name := fmt.Sprintf("golang.org/toolchain@v0.0.1-%s.linux-%s", wanted, runtime.GOARCH)
+			if download, err := filepath.EvalSymlinks(filepath.Join(found.moduleCache, name)); err == nil && !files.Within(download, project) {
+				return cmp.Or(goAt(download), found)
+			}
 		}
 		return found
 	}
 	return nil
 }
+
+// releaseName keeps a go.mod, which is not trusted, from naming a path.
+var releaseName = regexp.MustCompile(`^go1(\.\d+)+((rc|beta)\d+)?$`)
 
 // goAt returns nil unless root is a GOROOT, and not, say, the folder above a version manager's shim.
 func goAt(root string) *Go {

@@ -14,12 +14,13 @@ func TestFindGoReadsFilesAndRunsNothing(t *testing.T) {
 	dir := testenv.Dir(t)
 	downloaded := "cache/golang.org/toolchain@v0.0.1-go1.30.0.linux-" + runtime.GOARCH
 	testenv.Shell(t, dir, `root() { mkdir -p $1/bin $1/pkg/tool; echo $2 >$1/VERSION; echo 'touch ran' >$1/bin/go; chmod +x $1/bin/go; }
-		root project/go go1.1; root real go1.22.3; root `+downloaded+` go1.30.0
+		root project/go go1.1; root project/x.linux-`+runtime.GOARCH+` go1.99; root real go1.22.3; root `+downloaded+` go1.30.0
 		mkdir shims links; cp real/bin/go shims; ln -s ../real/bin/go links; echo GOMODCACHE=$PWD/cache >env`)
 	t.Setenv("PATH", dir+"/project/go/bin:"+dir+"/shims:"+dir+"/links")
 	t.Setenv("GOENV", dir+"/env")
 	t.Setenv("GOMODCACHE", "")
 	for goMod, want := range map[string]string{
+		"go 1.21\ntoolchain go1.99-/../../../project/x": "real",
 		"": "real", "go 1.21": "real", "go 1.31": "real", "go 1.30": downloaded, "go 1.21\ntoolchain go1.30.0": downloaded,
 	} {
 		if got := FindGo(dir+"/project", []byte(goMod)); got == nil || got.Root != dir+"/"+want {

@@ -28,7 +28,7 @@ func (o *Orchestrator) Apply(ctx context.Context, run *Run, dir string, unverifi
 			return err
 		}
 		return j.write(ctx, store.Applied, func() (*apply.Plan, error) {
-			return apply.Apply(j.place.Root, tree.Diff(j.baseline.Tree, target), j.place.Folder)
+			return apply.Apply(j.place.Root, tree.Diff(j.baseline.Tree, target), func(path string) int { return j.order[storable(path)] }, j.place.Folder)
 		})
 	})
 }
@@ -97,6 +97,8 @@ func checkAppliable(run *Run, unverified bool) error {
 	switch {
 	case run.Status == store.Running:
 		return refuse("it is still running").Hint("follow it with `aether logs -f %s`", run.ID)
+	case run.Kind == store.KindTree:
+		return refuse("it only checked the tree, and has no change").Hint("name the run to apply; see `aether ls`")
 	case run.Status == store.Applied:
 		return refuse("it is applied already").Hint("if you have since reverted it by hand, `aether verify %s` makes a new run of it", run.ID)
 	case run.Verdict == store.Verified || run.Verdict == store.Unchanged || run.Verdict == store.Unverified && unverified:
@@ -104,7 +106,7 @@ func checkAppliable(run *Run, unverified bool) error {
 	case run.Verdict == store.Unverified:
 		return refuse("no check has run on it").Hint("check it with `aether verify %[1]s --check-cmd 'COMMAND'`, or land it as it is with `aether apply %[1]s --unverified`", run.ID)
 	case run.Verdict == store.Failed:
-		return refuse("a check fails on it").Hint("see why with `aether logs %s`", run.ID)
+		return refuse("a check fails on it").Hint("see why with `aether logs %[1]s`; if the check is at fault, give another with `aether verify %[1]s --check-cmd 'COMMAND'`", run.ID)
 	case run.Verdict == store.Rejected:
 		return refuse("the gate rejected it").Hint("see why with `aether show %[1]s`; `aether verify %[1]s` with --drop or --scope judges it again", run.ID)
 	}
@@ -114,7 +116,7 @@ func checkAppliable(run *Run, unverified bool) error {
 // target snapshots the working tree as the job's baseline, and returns the verified tree to turn it into.
 func (j *job) target(ctx context.Context, unverified bool) (target *tree.Tree, err error) {
 	run, trees := j.run, j.workspace.Store
-	run.Merge = nil
+	run.Merge, j.order = nil, orderOf(run)
 	if j.settings, err = j.db.Settings(ctx, run.ID); err != nil {
 		return nil, err
 	}
@@ -190,6 +192,11 @@ func (j *job) write(ctx context.Context, status store.Status, makePlan func() (*
 		return err
 	case errors.Is(err, apply.ErrNotRolledBack):
 		return problem.New(problem.Internal, "%w", err).Hint("remove the cause; the next aether command finishes restoring it")
+	case inTheWay && status == store.Undone:
+		if last, _ := j.LastApplied(ctx, j.place.Root); last != nil && last.ID != j.run.ID {
+			return problem.New(problem.Refused, "%w", err).Hint("run %s was applied later; undo that first", last.ID)
+		}
+		return problem.New(problem.Refused, "%w", err).Hint("to take the change out from under your edits, try `aether diff %s | git apply -R` at the root", j.run.ID)
 	case inTheWay:
 		return problem.New(problem.Refused, "%w", err).Hint("move that aside or restore it, then try again; `aether diff %s` shows the change", j.run.ID)
 	}

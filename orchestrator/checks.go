@@ -34,7 +34,11 @@ func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree, known map[
 	var results []store.Check
 	for _, check := range j.settings.Checks {
 		if len(check.Paths) > 0 && !slices.ContainsFunc(changes, func(c tree.Change) bool { return check.Paths.Match(c.Path) }) {
-			results = append(results, store.Check{Name: check.Name, Command: commandOf(check), Status: store.CheckSkipped, Reason: "none of its paths changed"})
+			reason := "none of its paths changed"
+			if !slices.ContainsFunc(candidate.Files, func(file tree.File) bool { return check.Paths.Match(file.Path) }) {
+				reason = "its paths match no file at all; are they misspelt?"
+			}
+			results = append(results, store.Check{Name: check.Name, Command: commandOf(check), Status: store.CheckSkipped, Reason: reason})
 			continue
 		}
 		result, err := j.loggedCheck(ctx, checkRun{Check: check, tree: candidate})
@@ -105,6 +109,9 @@ func (j *job) loggedCheck(ctx context.Context, c checkRun) (store.Check, error) 
 
 // check runs one check in a fresh sandbox.
 func (j *job) check(ctx context.Context, c checkRun) (store.Check, error) {
+	if !leadsToFolder(c.tree, c.Dir) { // many test runners pass in an empty one
+		return store.Check{Name: c.Name, Command: commandOf(c.Check), Status: store.CheckFailed, ExitCode: notRunCode, Reason: "its folder " + c.Dir + " is not in the tree"}, nil
+	}
 	sealed, err := j.seal(ctx, c.tree)
 	if err != nil {
 		return store.Check{}, err
@@ -134,6 +141,16 @@ func (j *job) check(ctx context.Context, c checkRun) (store.Check, error) {
 		result.Status = store.CheckPassed
 	}
 	return result, nil
+}
+
+// notRunCode is what a shell gives for a command that it cannot start.
+const notRunCode = 127
+
+// leadsToFolder leaves a path through a link for the sandbox to try.
+func leadsToFolder(t *tree.Tree, dir string) bool {
+	return dir == "" || dir == "." || t.HasFolder(dir) || slices.ContainsFunc(append(tree.Parents(dir), dir), func(path string) bool {
+		return t.File(path) != nil && t.File(path).Mode == tree.Symlink
+	})
 }
 
 func (j *job) fillCache(ctx context.Context, layer *sandbox.Layer, stamp string) {

@@ -34,6 +34,7 @@ type job struct {
 	secrets             secrets.Values
 
 	baseline *snapshot.Baseline
+	order    map[string]int     // of the change's files, by their path in a run
 	tools    *tools             // set by equip
 	sealed   *checkout.Checkout // taken on first use
 	run      *Run               // nil for exec
@@ -114,6 +115,7 @@ func (j *job) startFrom(ctx context.Context, request Request, earlier *Run) erro
 	if err := j.prepare(ctx); err != nil {
 		return err
 	}
+	j.order = orderOf(earlier)
 	j.baseline, err = j.workspace.Recall(ctx, earlier.Baseline, earlier.Hidden.First)
 	return err
 }

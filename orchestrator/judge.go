@@ -25,7 +25,9 @@ func (j *job) judge(ctx context.Context, extraction snapshot.Extraction, warmUp 
 	if err := j.db.Save(ctx, run); err != nil {
 		return "", err
 	}
-	run.Checks, err = j.verifyChange(ctx, candidate, warmUp.finish(ctx))
+	known := warmUp.finish(ctx)
+	j.order = orderOf(run)
+	run.Checks, err = j.verifyChange(ctx, candidate, known)
 	return verdictOf(run.Checks), err
 }
 

@@ -79,6 +79,10 @@ func placeIn(run *Run, dir string) (config.Place, error) {
 	}
 	dir = filepath.Join(here.Root, here.Folder)
 	if here.Root != run.Repository && (git.Dir(here.Root) != "" || !files.Within(dir, run.Repository)) {
+		if actual, _ := filepath.EvalSymlinks(run.Repository); actual != run.Repository {
+			return here, problem.New(problem.Usage, "run %s belongs to %s, which has been moved or removed", run.ID, run.Repository).
+				Hint("move it back, or take the change as a patch: `aether diff %s | aether verify --patch -`, or `| git apply -R` to undo it", run.ID)
+		}
 		return here, problem.New(problem.Usage, "run %s belongs to %s", run.ID, run.Repository).Hint("add -C %s", config.Quote([]string{run.Repository}))
 	}
 	return config.Place{Root: run.Repository, Folder: strings.TrimPrefix(dir[len(run.Repository):], "/")}, nil

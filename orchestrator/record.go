@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -60,7 +61,8 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 }
 
 // describeChange records a candidate, and how it differs from the baseline.
-func describeChange(ctx context.Context, trees snapshot.Store, run *Run, baseline, candidate *tree.Tree) error {
+func describeChange(ctx context.Context, trees snapshot.Store, run *Run, baseline *tree.Tree, extraction snapshot.Extraction) error {
+	candidate := extraction.Candidate
 	run.Candidate, run.Files = candidate.ID, nil
 	if baseline.ID == candidate.ID {
 		return nil
@@ -69,6 +71,7 @@ func describeChange(ctx context.Context, trees snapshot.Store, run *Run, baselin
 	for _, change := range tree.Diff(baseline, candidate) {
 		count := counts[change.Path]
 		file := store.File{Path: storable(change.Path), Change: "modified", Added: count.Added, Deleted: count.Deleted, Binary: count.Binary}
+		file.Order = cmp.Or(extraction.Order[change.Path], extraction.Order[file.Path])
 		if change.Old == nil {
 			file.Change = "added"
 		} else if change.New == nil {
@@ -77,6 +80,14 @@ func describeChange(ctx context.Context, trees snapshot.Store, run *Run, baselin
 		run.Files = append(run.Files, file)
 	}
 	return err
+}
+
+func orderOf(run *Run) map[string]int {
+	order := make(map[string]int, len(run.Files))
+	for _, file := range run.Files {
+		order[file.Path] = file.Order
+	}
+	return order
 }
 
 // storable quotes a path that is not UTF-8, which JSON would spoil.

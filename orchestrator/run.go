@@ -65,7 +65,7 @@ func (j *job) agentStep(ctx context.Context, command sandbox.Spec) (result outco
 	defer func() { end(err == nil && result.succeeded(), describeOutcome(result, err)) }()
 	worktree, err := j.project().pool().Take(checkout.Writable, j.work.path, j.baseline.ID)
 	if err == nil {
-		err = worktree.Sync(ctx, j.workspace.Store, j.baseline.Tree, j.baseline.MTime)
+		err = worktree.Sync(ctx, j.workspace.Store, j.baseline.Tree, j.mtimes(j.baseline.Tree))
 	}
 	if err == nil {
 		err = os.WriteFile(j.work.entry(agentNote), nil, 0o600)
@@ -105,7 +105,7 @@ func (o *Orchestrator) extract(ctx context.Context, workspace *snapshot.Workspac
 		return extraction, errors.Join(err, o.keep(run, holder))
 	}
 	run.LeftBehind = store.PathsOf(extraction.LeftBehind)
-	return extraction, describeChange(ctx, workspace.Store, run, baseline, extraction.Candidate)
+	return extraction, describeChange(ctx, workspace.Store, run, baseline, extraction)
 }
 
 func extractFrom(ctx context.Context, workspace *snapshot.Workspace, holder string, baselineID tree.ID, drop pattern.Set) (snapshot.Extraction, *tree.Tree, error) {

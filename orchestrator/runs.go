@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"aether/internal/files"
@@ -156,8 +157,22 @@ func (o *Orchestrator) Remove(ctx context.Context, run *Run) error {
 		return err
 	}
 	defer settled.Close()
-	if err := files.RemoveAll(o.home.run(run.ID)); err != nil {
+	if err := o.removeFiles(ctx, run); err != nil {
 		return err
 	}
 	return o.db.Delete(ctx, run.ID)
+}
+
+// removeFiles leaves a kept checkout for as long as another run that was judged from it remains.
+func (o *Orchestrator) removeFiles(ctx context.Context, run *Run) error {
+	if run.KeptBy == "" {
+		return files.RemoveAll(o.home.run(run.ID))
+	}
+	others, err := o.db.Runs(ctx, store.Query{Repository: run.Repository})
+	if err != nil {
+		return err
+	} else if slices.ContainsFunc(others, func(other *Run) bool { return other.KeptBy == run.KeptBy && other.ID != run.ID }) {
+		return files.RemoveAll(o.home.logs(run.ID))
+	}
+	return errors.Join(files.RemoveAll(o.home.run(run.KeptBy)), files.RemoveAll(o.home.run(run.ID)))
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -32,7 +33,7 @@ func (o *Orchestrator) readSettings(ctx context.Context, workspace *snapshot.Wor
 	}
 	inRepository := func(name string) (io.ReadCloser, error) {
 		if commit == "" {
-			return os.OpenInRoot(workspace.Root, name) // its settings may not read the files of the host
+			return openInRoot(workspace.Root, name)
 		}
 		return openCommitted(ctx, workspace, commit, path.Clean(name))
 	}
@@ -51,6 +52,16 @@ func readIfPresent(name string, open config.Opener, read func(string, io.Reader,
 	}
 	defer content.Close()
 	return read(name, content, open)
+}
+
+// openInRoot keeps a repository's settings from reading the host's files, or waiting on a FIFO.
+func openInRoot(root, name string) (io.ReadCloser, error) {
+	if _, err := os.Lstat(filepath.Join(root, name)); err != nil {
+		return nil, err
+	} else if info, err := os.Stat(filepath.Join(root, name)); err != nil || !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a file, or is a link to none", name)
+	}
+	return os.OpenInRoot(root, name)
 }
 
 func openCommitted(ctx context.Context, workspace *snapshot.Workspace, commit, name string) (io.ReadCloser, error) {

@@ -78,7 +78,7 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 		_ = os.Remove(j.home.probeNote())
 		return outcome{}, err // the box stays, for release to dismantle
 	}
-	result := j.explain(exit, errors.Is(context.Cause(running), errTimeout), s.timeout)
+	result := j.explain(exit, exit.Cancelled && errors.Is(context.Cause(running), errTimeout), s.timeout)
 	result.duration = time.Since(started)
 	if s.inspect != nil {
 		err = s.inspect(worktree, cache)
@@ -128,5 +128,26 @@ func (j *job) seal(ctx context.Context, t *tree.Tree) (_ *checkout.Checkout, err
 			return nil, err
 		}
 	}
-	return j.sealed, j.sealed.Sync(ctx, j.workspace.Store, t, j.baseline.MTime)
+	if err := j.sealed.Sync(ctx, j.workspace.Store, t, j.mtimes(t)); err != nil {
+		j.sealed = nil
+		return nil, errors.Join(err, j.project().pool().Return(checkout.In(j.work.path, checkout.Sealed)))
+	}
+	return j.sealed, nil
+}
+
+// mtimes keeps make honest. A file of the baseline has the user's mtime. A changed one is
+// newer than all of those, and the changed ones are in the order in which the agent wrote them.
+func (j *job) mtimes(t *tree.Tree) checkout.MTimes {
+	started, now := j.started.UnixNano(), time.Now()
+	return func(file tree.File) int64 {
+		if t.ID != j.baseline.ID {
+			if old := j.baseline.File(file.Path); old == nil || old.ID != file.ID {
+				return now.Add(time.Duration(j.order[storable(file.Path)]) * time.Microsecond).UnixNano()
+			}
+		}
+		if mtime, ok := j.baseline.MTime(file); ok {
+			return min(mtime, started)
+		}
+		return started
+	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"aether/images"
 	"aether/internal/detect"
+	"aether/internal/files"
+	"aether/internal/problem"
 	"aether/internal/tree"
 	"aether/sandbox"
 )
@@ -41,8 +43,16 @@ func (j *job) equip(ctx context.Context) (err error) {
 		toolchains = append(toolchains, golang.Toolchain())
 	}
 	j.tools = &tools{}
-	if j.tools.image, err = images.Host(toolchains, []string{userHome(), j.home.state}); err != nil || golang == nil || len(list) == 0 {
+	if j.tools.image, err = images.Host(toolchains, []string{userHome(), j.home.state}); err != nil {
 		return err
+	}
+	for _, mount := range j.tools.image.Mounts {
+		if mount.Kind == sandbox.ReadOnly && files.Within(mount.Source, j.place.Root) { // it would show hidden files, and stand in for the candidate's
+			return problem.New(problem.Usage, "the sandbox would need %s, which is part of the repository", mount.Source).Hint("work on a clone that is kept elsewhere")
+		}
+	}
+	if golang == nil || len(list) == 0 {
+		return nil
 	}
 	if j.tools.modules, err = golang.Modules(contents, j.project().path("go-modules")); err != nil {
 		return err

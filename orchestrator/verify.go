@@ -39,16 +39,16 @@ func (o *Orchestrator) Verify(ctx context.Context, request Request, subject Subj
 	switch {
 	case subject.Run != nil:
 		earlier := subject.Run
-		run = &Run{Kind: earlier.Kind, Subject: earlier.Subject, Parent: earlier.ID, Withheld: earlier.Withheld}
+		run = &Run{Kind: earlier.Kind, Subject: earlier.Subject, Parent: earlier.ID, Withheld: slices.DeleteFunc(earlier.Withheld, pattern.Set(drop).Match)}
 		if extraction, err = j.changeOf(ctx, earlier, drop); extraction.Candidate == nil {
 			run.KeptBy = earlier.KeptBy
 		}
 	case subject.Patch != nil:
 		run.Kind, run.Subject = store.KindPatch, subject.PatchName
-		extraction.Candidate, err = j.patched(ctx, subject)
+		extraction.Candidate, err = j.patched(ctx, subject, drop)
 	case subject.Revision != "":
 		run.Kind, run.Subject = store.KindRevision, subject.Revision
-		extraction.Candidate, run.Withheld, err = j.revised(ctx, commit, subject.Revision)
+		extraction.Candidate, run.Withheld, err = j.revised(ctx, commit, subject.Revision, drop)
 	}
 	if err != nil {
 		return nil, err
@@ -60,12 +60,8 @@ func (o *Orchestrator) Verify(ctx context.Context, request Request, subject Subj
 			return verdictOf(run.Checks), err
 		})
 	}
-	run.Withheld = slices.DeleteFunc(slices.Clone(run.Withheld), pattern.Set(drop).Match)
 	if extraction.Candidate != nil {
-		if extraction.Candidate, err = j.trim(ctx, extraction.Candidate, drop); err != nil {
-			return nil, err
-		}
-		if err := describeChange(ctx, j.workspace.Store, run, j.baseline.Tree, extraction.Candidate); err != nil {
+		if err := describeChange(ctx, j.workspace.Store, run, j.baseline.Tree, extraction); err != nil {
 			return nil, err
 		}
 	}
@@ -79,21 +75,16 @@ func (o *Orchestrator) Verify(ctx context.Context, request Request, subject Subj
 	})
 }
 
-func (j *job) trim(ctx context.Context, candidate *tree.Tree, drop pattern.Set) (*tree.Tree, error) {
-	trimmed := snapshot.Drop(j.baseline.Tree, candidate, drop)
-	return trimmed, j.workspace.Store.Save(ctx, trimmed, candidate)
-}
-
-func (j *job) patched(ctx context.Context, subject Subject) (*tree.Tree, error) {
+func (j *job) patched(ctx context.Context, subject Subject, drop pattern.Set) (*tree.Tree, error) {
 	patch, err := snapshot.ReadPatch(subject.Patch)
 	if err != nil {
 		return nil, problem.New(problem.Usage, "read the patch %s: %w", subject.PatchName, err).Hint("for a change this large, commit it and use --rev")
 	}
-	return j.workspace.Store.Patch(ctx, j.baseline.Tree, patch, j.work.path)
+	return j.workspace.Patch(ctx, j.baseline.Tree, patch, drop, j.work.path)
 }
 
 // revised returns the baseline with a revision's change merged in. Base is the baseline's commit, or "".
-func (j *job) revised(ctx context.Context, base, revision string) (candidate *tree.Tree, withheld []string, err error) {
+func (j *job) revised(ctx context.Context, base, revision string, drop pattern.Set) (candidate *tree.Tree, withheld []string, err error) {
 	tip, err := j.workspace.Resolve(ctx, revision)
 	if err == nil && base == "" {
 		base, err = j.workspace.Resolve(ctx, "HEAD")
@@ -101,14 +92,18 @@ func (j *job) revised(ctx context.Context, base, revision string) (candidate *tr
 	if err != nil {
 		return nil, nil, err
 	}
-	return j.workspace.Revision(ctx, j.baseline.Tree, base, tip, j.settings.Hider)
+	return j.workspace.Revision(ctx, j.baseline.Tree, base, tip, j.settings.Hider, drop)
 }
 
 // changeOf returns an earlier run's candidate, extracting it now if that run could not.
 func (j *job) changeOf(ctx context.Context, earlier *Run, drop pattern.Set) (extraction snapshot.Extraction, err error) {
 	switch {
 	case !earlier.Candidate.IsZero():
-		extraction.Candidate, err = j.workspace.Store.Load(ctx, earlier.Candidate)
+		var whole *tree.Tree
+		if whole, err = j.workspace.Store.Load(ctx, earlier.Candidate); err == nil {
+			extraction = snapshot.Extraction{Candidate: snapshot.Drop(j.baseline.Tree, whole, drop), Order: j.order}
+			err = j.workspace.Store.Save(ctx, extraction.Candidate, whole)
+		}
 	case earlier.KeptBy != "":
 		extraction, _, err = extractFrom(ctx, j.workspace, j.home.run(earlier.KeptBy), earlier.Baseline, drop)
 	default:

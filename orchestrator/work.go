@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ const (
 	rootNote    = "root"  // a symlink to the working tree
 	agentNote   = "agent" // present once the writable checkout holds this run's work and no other's
 	stopChannel = "stop"  // a FIFO; a byte in it asks the owner to stop
+	pidNote     = "pid"   // a symlink to the owner's process id
 	boxPrefix   = "box-"
 )
 
@@ -57,6 +59,9 @@ func (w *workFolder) listenForStop(stop func()) (*os.File, error) {
 	if err := unix.Mkfifo(w.entry(stopChannel), 0o600); err != nil {
 		return nil, &fs.PathError{Op: "mkfifo", Path: w.entry(stopChannel), Err: err}
 	}
+	if err := os.Symlink(strconv.Itoa(os.Getpid()), w.entry(pidNote)); err != nil {
+		return nil, err
+	}
 	channel, err := os.OpenFile(w.entry(stopChannel), os.O_RDWR, 0)
 	if err == nil {
 		go func() {
@@ -74,6 +79,10 @@ func requestStop(ctx context.Context, path string) error {
 	if err == nil {
 		_, err = channel.Write([]byte{0})
 		err = errors.Join(err, channel.Close())
+		note, _ := os.Readlink(filepath.Join(path, pidNote))
+		if pid, _ := strconv.Atoi(note); pid > 0 {
+			_ = unix.Kill(pid, unix.SIGCONT) // after Ctrl-Z it would not hear
+		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENXIO) && !errors.Is(err, unix.EPIPE) { // else it is ending anyway
 		return err

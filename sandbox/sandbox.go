@@ -91,8 +91,9 @@ const (
 
 // Exit says how a command ended.
 type Exit struct {
-	Code     int   // as a shell gives it: 128+N after signal N, 127 if the program was not found
-	Exceeded Limit // the limit that stopped the sandbox, or ""
+	Code      int   // as a shell gives it: 128+N after signal N, 127 if the program was not found
+	Exceeded  Limit // the limit that stopped the sandbox, or ""
+	Cancelled bool  // Run's context ended before the command did
 }
 
 // unprivilegedID stands in for root. It is not 65534, as which unmapped owners and many daemons appear.

@@ -41,6 +41,9 @@ func launch() error {
 	code, reason := 126, "cannot be run: "+err.Error()
 	if program == "" && (errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)) {
 		code, reason = 127, "not found in the sandbox"
+		if strings.ContainsAny(command.Args[0], " =") {
+			reason += "; no shell reads it, so give each word on its own, or use sh -c '…'"
+		}
 	} else if errors.Is(err, fs.ErrNotExist) {
 		reason = "its interpreter is not in the sandbox, or its #! line has a Windows line ending"
 	}

@@ -49,7 +49,7 @@ func serve() error {
 	}
 	wire.CloseAll(ends)
 
-	var outOfMemory atomic.Bool
+	var outOfMemory, signalled atomic.Bool
 	if request.MemoryToHold > 0 {
 		go func() {
 			awaitMemoryOver(request.MemoryToHold)
@@ -60,11 +60,12 @@ func serve() error {
 	gone := make(chan struct{})
 	go func() {
 		defer close(gone)
-		relaySignals(conn)
+		relaySignals(conn, &signalled)
 	}()
 	code := reapUntil(pid)
+	exited := wire.Exited{Code: code, OutOfMemory: outOfMemory.Load(), Signalled: signalled.Load()}
 	killAll()
-	if err := conn.Send(wire.Exited{Code: code, OutOfMemory: outOfMemory.Load()}); err != nil {
+	if err := conn.Send(exited); err != nil {
 		return err
 	}
 	<-gone // aether reads the cgroup's counters, which go when PID 1 does
@@ -102,13 +103,14 @@ func startCommand(launcher *wire.Conn, request wire.Start) ([]*os.File, error) {
 }
 
 // relaySignals passes on aether's signals, and kills everything when aether is gone.
-func relaySignals(conn *wire.Conn) {
+func relaySignals(conn *wire.Conn, signalled *atomic.Bool) {
 	defer signalAll(unix.SIGKILL)
 	for {
 		var message wire.Signal
 		if _, err := conn.Receive(&message); err != nil {
 			return
 		}
+		signalled.Store(true)
 		signalAll(unix.Signal(message.Number))
 	}
 }

@@ -40,6 +40,9 @@ func execCommand(s *session) *cli.Command {
 			}
 			s.progress.Quiet = true
 			command := orchestrator.Command{Args: s.command, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+			if sameFile(os.Stdout, os.Stderr) {
+				command.Stderr = nil // one pipe keeps their order
+			}
 			restore := func() {}
 			if ownsKeyboard() && ui.IsTerminal(os.Stdout) && ui.IsTerminal(os.Stderr) {
 				restore = lendTerminal(&command)
@@ -61,6 +64,12 @@ func execCommand(s *session) *cli.Command {
 func ownsKeyboard() bool {
 	foreground, err := unix.IoctlGetUint32(int(os.Stdin.Fd()), unix.TIOCGPGRP)
 	return ui.IsTerminal(os.Stdin) && (err != nil || int(foreground) == unix.Getpgrp())
+}
+
+func sameFile(a, b *os.File) bool {
+	first, firstErr := a.Stat()
+	second, secondErr := b.Stat()
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 func isPipe(file *os.File) bool {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"aether/internal/store"
 	"aether/internal/testenv"
@@ -172,5 +173,42 @@ func TestAnUnreadableFile(t *testing.T) {
 		w.sh("chmod 0 " + path)
 		w.expect(w.try("run", "--", "true"), exitUsage, "cannot read "+w.repo+"/"+path, "--hide")
 		w.run(0, "touch b", "--hide", path)
+	}
+}
+
+func TestASuspendedRun(t *testing.T) {
+	w := newWorld(t, "native", "")
+	p, sleeper := w.working()
+	testenv.Must(t, p.Process.Signal(syscall.SIGSTOP))
+	w.aether(0, "stop")
+	w.expect(p.wait(), exitInterrupted)
+	w.expectWorkKept(store.Interrupted, sleeper)
+
+	// A command that ends in time has not timed out, however late aether hears of it.
+	short := testenv.Sleeper("0.5" + strings.TrimPrefix(string(sleeper), "300."))
+	p = w.start("run", "--timeout", "3s", "--check-cmd", "true", "--", "sh", "-c", short.Command()+"; touch b")
+	testenv.Until(t, "the agent is at work", short.Alive)
+	testenv.Must(t, p.Process.Signal(syscall.SIGSTOP))
+	time.Sleep(3500 * time.Millisecond)
+	testenv.Must(t, p.Process.Signal(syscall.SIGCONT))
+	w.expect(p.wait(), 0, "verified")
+}
+
+func TestAnInitThatDiesIsAnError(t *testing.T) {
+	w := newWorld(t, "native", "")
+	w.aether(0, "exec", "--", "true")
+	w.sh("cp " + w.program + " ..; cp /bin/false ../aether-init; cp ../state/native-works ../works")
+	w.program = w.dir + "/aether"
+	for range 5 {
+		w.sh("cp ../works ../state/native-works") // as if the probe had just passed
+		w.aether(exitError, "exec", "--", "true")
+	}
+}
+
+func TestASubmoduleGoesByItsOwnExcludes(t *testing.T) {
+	w := newWorld(t, "native", "git init -q vendor/lib; (cd vendor/lib; echo '*.o' >.gitignore; commit); commit 2>/dev/null; echo vendor/ >.gitignore")
+	w.run(0, "touch vendor/lib/new.c vendor/lib/new.o vendor/other", "--apply")
+	if got := w.sh("ls vendor vendor/lib"); got != "vendor:\nlib\n\nvendor/lib:\nnew.c\n" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"runtime"
@@ -43,6 +44,8 @@ func main() {
 	debug.SetGCPercent(800)
 	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 100)
 
+	syscall.Umask(syscall.Umask(0o077) &^ 0o700) // aether must be able to use what it makes
+
 	interrupts := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		interrupts = append(interrupts, syscall.SIGHUP)
@@ -61,7 +64,7 @@ func execute(ctx context.Context, args []string) int {
 		err = app.RunContext(ctx, append([]string{app.Name}, ordered...))
 	}
 	switch {
-	case err == nil, errors.Is(err, syscall.EPIPE): // the reader has seen enough
+	case err == nil, readerLeft(err):
 		return s.exitCode
 	case errors.Is(err, context.Canceled):
 		s.report(errors.New("interrupted"))
@@ -69,6 +72,12 @@ func execute(ctx context.Context, args []string) int {
 	}
 	s.report(err)
 	return exitForClass[problem.ClassOf(err)]
+}
+
+// readerLeft reports whether whatever reads aether's output has seen enough. Any other broken pipe is a failure.
+func readerLeft(err error) bool {
+	write, ok := errors.AsType[*fs.PathError](err)
+	return ok && write.Path == os.Stdout.Name() && errors.Is(write, syscall.EPIPE)
 }
 
 func (s *session) report(err error) {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"aether/internal/problem"
+	"aether/internal/store"
 	"aether/orchestrator"
 )
 
@@ -22,6 +24,9 @@ func rmCommand(s *session) *cli.Command {
 				if runs[i], err = s.find(c, c.Args().Get(i), c.Args().Present()); err != nil {
 					return err
 				}
+			}
+			if !c.Args().Present() && runs[0].Status == store.Applied {
+				return problem.New(problem.Usage, "the newest run is applied, and could then no longer be undone").Hint("if you mean it, name it: aether rm %s", runs[0].ID)
 			}
 			for _, run := range runs {
 				if err := s.Remove(c.Context, run); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"aether/internal/problem"
+	"aether/internal/ui"
 	"aether/orchestrator"
 )
 
@@ -36,6 +37,8 @@ func verifyCommand(s *session) *cli.Command {
 				if subject.Run, err = s.find(c, c.Args().First(), true); err != nil {
 					return err
 				}
+			case subject.PatchName == "-" && ui.IsTerminal(os.Stdin):
+				return usage(c.Command, "--patch - reads standard input, and nothing is piped into it")
 			case subject.PatchName == "-":
 				subject.Patch, subject.PatchName = os.Stdin, "standard input"
 			case subject.PatchName != "":

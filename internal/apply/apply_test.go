@@ -58,7 +58,7 @@ func (f *fixture) execute(plan *Plan) error {
 }
 
 func (f *fixture) plan() *Plan {
-	plan, err := Apply(f.Root, f.changes, "")
+	plan, err := Apply(f.Root, f.changes, byLength, "")
 	testenv.Must(f, err)
 	return plan
 }
@@ -100,6 +100,8 @@ func at(n int, fault func() error, do func()) (reached bool) {
 	do()
 	return reached
 }
+
+func byLength(path string) int { return len(path) }
 
 func crash() error { panic("crash") }
 
@@ -191,7 +193,7 @@ func TestObstacles(t *testing.T) {
 	} {
 		f := newFixture(t, start, change)
 		testenv.Shell(t, f.Root, meanwhile)
-		_, err := Apply(f.Root, f.changes, "")
+		_, err := Apply(f.Root, f.changes, byLength, "")
 		if obstacle, ok := errors.AsType[*Obstacle](err); !ok || obstacle.Path != want {
 			t.Errorf("after %q: got %v, want an obstacle at %s", meanwhile, err, want)
 		}
@@ -201,7 +203,7 @@ func TestObstacles(t *testing.T) {
 func TestFoldersThatStay(t *testing.T) {
 	f := newFixture(t, "mkdir -p here/below other; touch here/below/x other/x a", "rm -r here other")
 	testenv.Shell(t, f.Root, "touch other/ignored")
-	plan, err := Apply(f.Root, f.changes, "here")
+	plan, err := Apply(f.Root, f.changes, byLength, "here")
 	testenv.Must(t, err)
 	testenv.Must(t, f.execute(plan))
 	if got := testenv.Shell(t, f.Root, "echo * */*"); got != "a here other other/ignored\n" {
@@ -223,4 +225,35 @@ func TestOwnersAreKeptAsRoot(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Must(t, f.execute(undo))
 	f.list().Expect(t, "after undo", f.before)
+}
+
+func TestRecoveryKeepsTheSameFileIfTheUserMadeIt(t *testing.T) {
+	f := newFixture(t, "", "echo new >a; echo new >z")
+	at(2, crash, func() { _ = f.execute(f.plan()) })
+	testenv.Shell(t, f.Root, "sleep 0.05; echo new >z")
+	f.recover()
+	if got := testenv.Shell(t, f.Root, "ls -A"); got != ".git\nz\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWhatIsRenamedStaysPrivate(t *testing.T) {
+	f := newFixture(t, "mkdir -p d/e; echo 1 >a; echo 2 >d/e/x; chmod 600 a; chmod 700 d", "mv a b; mv d moved; touch new")
+	testenv.Must(t, f.execute(f.plan()))
+	if got := testenv.Shell(t, f.Root, "stat -c %a b moved moved/e"); got != "600\n700\n755\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTimesAreFreshAndKeepTheirOrder(t *testing.T) {
+	f := newFixture(t, "touch -d 2002-01-01 aa; touch -d 2003-01-01 b; touch -d 2004-01-01 built", "echo 1 >aa; echo 2 >b")
+	plan := f.plan()
+	testenv.Must(t, f.execute(plan))
+	applied := testenv.Shell(t, f.Root, "ls -t")
+	undo, err := Undo(plan, "")
+	testenv.Must(t, err)
+	testenv.Must(t, f.execute(undo))
+	if got := applied + testenv.Shell(t, f.Root, "ls -t"); got != "aa\nb\nbuilt\n"+"b\naa\nbuilt\n" {
+		t.Errorf("got %q", got)
+	}
 }

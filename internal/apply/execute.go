@@ -74,7 +74,12 @@ func (p *Plan) stage(ctx context.Context, root *files.Folder, store snapshot.Sto
 			return err
 		}
 		step := p.Steps[steps[n]]
-		err := root.In(p.staged(steps[n]), func(anchor *files.Folder, name string) error { return create(root, anchor, name, step, content) })
+		err := root.In(p.staged(steps[n]), func(anchor *files.Folder, name string) error {
+			if err := create(root, anchor, name, step, content); err != nil {
+				return err
+			}
+			return anchor.SetTime(name, step.MTime)
+		})
 		if failure, ok := errors.AsType[*fs.PathError](err); ok { // the temporary name means nothing to the user
 			return &fs.PathError{Op: "write", Path: step.Path, Err: failure.Err}
 		}

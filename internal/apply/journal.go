@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"time"
 
 	"aether/internal/files"
 	"aether/internal/snapshot"
@@ -118,6 +119,11 @@ func (p *Plan) takeOut(root *files.Folder, i int) error {
 	case exists(root, p.staged(i)):
 		return unlink(root, p.staged(i), 0)
 	case step.Old != nil && !exists(root, p.retired(i)): // the old file is in its place
+		return nil
+	}
+	// The user may have made the same change since, by hand or with git. Such a file is newer.
+	const coarsestTick = int64(2 * time.Second)
+	if stat, err := root.Lstat(step.Path); err == nil && (stat.Mtim.Nano() > step.MTime || stat.Mtim.Nano() <= step.MTime-coarsestTick) {
 		return nil
 	}
 	if ours, err := snapshot.Holds(root, *step.New); err != nil || !ours {

@@ -25,10 +25,11 @@ import (
 type Metadata struct {
 	Mode     uint32 // permission bits
 	UID, GID int
+	MTime    int64
 }
 
 func metadataOf(stat *unix.Stat_t) *Metadata {
-	return &Metadata{stat.Mode & 0o7777, int(stat.Uid), int(stat.Gid)}
+	return &Metadata{stat.Mode & 0o7777, int(stat.Uid), int(stat.Gid), stat.Mtim.Nano()}
 }
 
 // Step changes one file.
@@ -38,6 +39,8 @@ type Step struct {
 	Was, Wanted *Metadata
 	// Anchor is the nearest folder that is there both before and after. The step's temporary files go in it.
 	Anchor string
+	// MTime is the new file's. It is fresh, keeps the order among the new files, and tells them from the user's.
+	MTime int64
 }
 
 // Folder is a folder that a plan makes or removes.
@@ -61,12 +64,13 @@ func (o *Obstacle) Error() string { return o.Path + " " + o.Reason }
 
 func changed(path string) error { return &Obstacle{path, "has been changed meanwhile"} }
 
-// Apply plans changes to the tree at root. Folders that they empty go too, except spare and those above it.
-func Apply(root string, changes []tree.Change, spare string) (*Plan, error) {
+// Apply plans changes to the tree at root. Order ranks the new files by age.
+// Folders that the changes empty go too, except spare and those above it.
+func Apply(root string, changes []tree.Change, order func(path string) int, spare string) (*Plan, error) {
 	steps := make([]Step, len(changes))
 	prunable := map[string]bool{}
 	for i, change := range changes {
-		steps[i].Change = change
+		steps[i] = Step{Change: change, MTime: int64(order(change.Path))}
 		for _, folder := range tree.Parents(change.Path) {
 			prunable[folder] = prunable[folder] || change.New == nil && !files.Within(spare, folder)
 		}
@@ -79,6 +83,9 @@ func Undo(done *Plan, spare string) (*Plan, error) {
 	steps := make([]Step, len(done.Steps))
 	for i, step := range done.Steps {
 		steps[i] = Step{Change: tree.Change{Path: step.Path, Old: step.New, New: step.Old}, Wanted: step.Was}
+		if step.Was != nil {
+			steps[i].MTime = step.Was.MTime
+		}
 	}
 	prunable := map[string]bool{}
 	for _, folder := range done.Made {
@@ -124,6 +131,8 @@ func newPlan(rootPath string, steps []Step, prunable map[string]bool, restore []
 			_ = p.remove(folder, false) // a folder with anything else in it stays
 		}
 	}
+	p.followRenames(steps)
+	freshen(steps)
 	for i := range steps {
 		steps[i].Anchor = p.anchor(steps[i].Path)
 	}
@@ -143,13 +152,7 @@ func (p *planner) expectOld(step *Step) error {
 	if step.New == nil || step.New.Mode == tree.Symlink || step.Old.Mode == tree.Symlink {
 		return nil
 	}
-	inherited := *step.Was
-	inherited.Mode &= 0o777 // new content does not inherit set-user-id, just as a write would clear it
-	if step.New.Mode != step.Old.Mode {
-		if inherited.Mode &^= 0o111; step.New.Mode == tree.Executable {
-			inherited.Mode |= 0o100 | inherited.Mode&0o044>>2
-		}
-	}
+	inherited := inherit(*step.Was, step.Old.Mode, step.New.Mode)
 	// For an undo, what the file once had comes back unless the user has changed its permissions since.
 	if step.Wanted == nil || step.Wanted.Mode&0o666 != inherited.Mode&0o666 {
 		step.Wanted = &inherited

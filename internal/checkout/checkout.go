@@ -61,13 +61,15 @@ func (c *Checkout) manifestPath() string { return filepath.Join(c.dir, "manifest
 // labelPath names a file that says which tree the checkout last held, as a hint for the pool.
 func (c *Checkout) labelPath() string { return filepath.Join(c.dir, "label") }
 
-// MTimes gives the mtime for a file that the user has too. Any other gets the time at which it is written.
-type MTimes func(file tree.File) (nanoseconds int64, ok bool)
+// MTimes gives each file's mtime, in nanoseconds.
+type MTimes func(file tree.File) int64
 
 // Sync makes the checkout hold want and nothing else, writing only what differs.
 func (c *Checkout) Sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes) error {
 	if err := c.sync(ctx, store, want, mtimes); err != nil {
-		c.manifest = nil
+		if c.manifest = nil; ctx.Err() == nil { // back in the pool, it could fail every later run
+			_ = files.RemoveAll(c.dir)
+		}
 		return fmt.Errorf("check out the tree: %w", err)
 	}
 	return nil
@@ -129,8 +131,7 @@ func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tr
 }
 
 func isCurrent(have snapshot.Entry, want tree.File, mtimes MTimes) bool {
-	mtime, ok := mtimes(want)
-	return have.File == want && (!ok || mtime == have.Stamp.MTime)
+	return have.File == want && mtimes(want) == have.Stamp.MTime
 }
 
 // removeUnwanted removes the files that want lacks or has otherwise, and the folders that it lacks.
@@ -186,11 +187,8 @@ func fill(ctx context.Context, store snapshot.Store, root *files.Folder, present
 }
 
 func stamp(parent *files.Folder, name string, file tree.File, mtimes MTimes) (snapshot.Entry, error) {
-	if mtime, ok := mtimes(file); ok {
-		at := unix.NsecToTimespec(mtime)
-		if err := unix.UtimesNanoAt(parent.Fd(), name, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW); err != nil {
-			return snapshot.Entry{}, parent.Wrap("set the time of", name, err)
-		}
+	if err := parent.SetTime(name, mtimes(file)); err != nil {
+		return snapshot.Entry{}, err
 	}
 	stat, err := parent.Lstat(name)
 	return snapshot.Entry{File: file, Stamp: snapshot.StampOf(&stat)}, err

@@ -11,6 +11,7 @@ import (
 	"aether/internal/snapshot"
 	"aether/internal/snapshot/snapshottest"
 	"aether/internal/testenv"
+	"aether/internal/tree"
 )
 
 type fixture struct {
@@ -28,7 +29,10 @@ func (f fixture) use(kind Kind, baseline *snapshot.Baseline, with func(*Checkout
 	f.Helper()
 	checkout, err := f.pool.Take(kind, testenv.Dir(f), baseline.ID)
 	testenv.Must(f, err)
-	testenv.Must(f, checkout.Sync(f.Context(), f.Store, baseline.Tree, baseline.MTime))
+	testenv.Must(f, checkout.Sync(f.Context(), f.Store, baseline.Tree, func(file tree.File) int64 {
+		mtime, _ := baseline.MTime(file)
+		return mtime
+	}))
 	const list = "find . -name .git -prune -o \\( -type d -printf '%p %m\\n' -o -printf '%p %m %T@\\n' \\) | sort"
 	if got, want := testenv.Shell(f, checkout.Worktree(), list), testenv.Shell(f, f.Root, list); got != want {
 		f.Errorf("got\n%s\nwant\n%s", got, want)

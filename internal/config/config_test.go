@@ -167,7 +167,7 @@ func TestSplitWords(t *testing.T) {
 		`a "b \" c" d\ e '' *.py ~/x`: `a,b " c,d e,,*.py,~/x`,
 		`time make {a,b}`:             "time,make,a,b",
 		`a {1..9999}{1..9999}`:        "",
-		`a | b`:                       "", `a > b`: "", `a; b`: "", `a &`: "", `! a`: "", `a $B`: "", "a `b`": "", "a\nb": "", `a "`: "", `A=1`: "", ` `: "",
+		`a | b`:                       "", `a > b`: "", `a; b`: "", `a &`: "", `! a`: "", `a $B`: "", "a `b`": "", "a\nb": "", `a "`: "", `A=1`: "", `{,}`: "", ` `: "",
 	} {
 		args, _, err := SplitWords(text)
 		if got := strings.Join(args, ","); got != want || (err == nil) != (want != "") {

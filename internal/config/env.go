@@ -66,3 +66,9 @@ func (s Settings) Environment() (plain, secret []string, values secrets.Values, 
 	}
 	return plain, secret, values, nil
 }
+
+// holdsSecretValue reports whether text has the value of a --secret-env variable in it.
+func (s Settings) holdsSecretValue(text string) bool {
+	_, _, values, _ := s.Environment() // its error is reported where the variables are needed
+	return slices.ContainsFunc(values.Parts(secrets.ShortestValue), func(value string) bool { return strings.Contains(text, value) })
+}

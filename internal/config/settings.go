@@ -173,7 +173,7 @@ func (s *Settings) PickChecks(flags Flags, place Place) error {
 		}
 	}
 	for _, words := range flags.CheckCommands {
-		if secrets.InValue(words) { // the words are stored with the run
+		if secrets.InValue(words) || s.holdsSecretValue(words) { // the words are stored with the run
 			return problem.New(problem.Usage, "--check-cmd holds a credential").Hint(credentialHint)
 		}
 		args, env, err := SplitWords(words)

@@ -83,7 +83,7 @@ func (v value) errorf(format string, args ...any) *problem.Error {
 func (v value) entries() ([]value, error) {
 	table, ok := v.raw.(map[string]any)
 	if !ok {
-		return nil, v.errorf("must be a table").Hint("start it with the line [%s]", strings.Join(v.path, "."))
+		return nil, v.errorf("must be a table").Hint("write it as [%s], or as [checks.NAME] for a check", strings.Join(v.path, "."))
 	}
 	var entries []value
 	for _, key := range slices.Sorted(maps.Keys(table)) {
@@ -114,9 +114,20 @@ func (k keys) read(table value) error {
 	return nil
 }
 
+// otherWords has what aether calls the things that other tools call so, and the tables of keys that are often put at the top.
+var otherWords = map[string]string{
+	"cmd": "run", "command": "run", "script": "run", "cwd": "dir", "workdir": "dir", "status": "show", "list": "ls", "revert": "undo",
+	"kill": "stop", "cancel": "stop", "shell": "exec", "test": "verify check checks", "hide": "scope", "write": "scope", "memory": "sandbox",
+}
+
 // Nearest returns the one of known, which must not be empty, that is the likeliest meaning of a mistyped word.
 func Nearest(word string, known []string) string {
 	word = strings.ToLower(word[:min(len(word), 64)])
+	for _, meant := range strings.Fields(otherWords[word]) {
+		if slices.Contains(known, meant) {
+			return meant
+		}
+	}
 	return slices.MinFunc(known, func(a, b string) int {
 		return smetrics.WagnerFischer(word, a, 1, 1, 2) - smetrics.WagnerFischer(word, b, 1, 1, 2)
 	})

@@ -47,6 +47,9 @@ func SplitWords(text string) (args, env []string, err error) {
 			return nil, nil, fmt.Errorf("the command has more than %d words", maxWords)
 		}
 	}
+	if len(args) == 0 {
+		return nil, nil, errors.New("the command is empty")
+	}
 	return args, env, nil
 }
 

@@ -28,26 +28,34 @@ func goSkips(file string) bool {
 	})
 }
 
-// Checks returns `go test ./...` for each Go module that has tests.
-// In a module without any, that command passes and shows nothing.
+// Checks returns `go test ./...` for each Go module, unless none has a test: that command would then pass and show nothing.
+// In a module without tests it only compiles, so it runs there only when that module changes.
 func Checks(t *tree.Tree) (checks []config.Check) {
 	var modules []string
 	for _, file := range GoFiles(t, "go.mod") {
 		modules = append(modules, path.Dir(file.Path))
 	}
 	slices.Sort(modules)
-	tested := map[string]bool{}
+	tested := map[string]bool{} // for each module that has any source
 	for _, file := range t.Files {
-		if strings.HasSuffix(file.Path, "_test.go") && !goSkips(file.Path) {
-			tested[moduleOf(file.Path, modules)] = true
+		if strings.HasSuffix(file.Path, ".go") && !goSkips(file.Path) {
+			module := moduleOf(file.Path, modules)
+			tested[module] = tested[module] || strings.HasSuffix(file.Path, "_test.go")
 		}
 	}
+	if !slices.ContainsFunc(modules, func(module string) bool { return tested[module] }) {
+		return nil
+	}
 	for _, module := range modules {
+		hasTests, hasSource := tested[module]
 		check := config.Check{Name: "test", Args: []string{"go", "test", "./..."}}
 		if module != "." {
-			check.Name, check.Dir, check.Paths = "test:"+module, module, pattern.Set{pattern.Literal(module)}
+			check.Name, check.Dir = "test:"+module, module
+			if !hasTests {
+				check.Paths = pattern.Set{pattern.Literal(module)}
+			}
 		}
-		if tested[module] {
+		if hasSource {
 			checks = append(checks, check)
 		}
 	}

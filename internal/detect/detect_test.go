@@ -13,8 +13,9 @@ func TestChecks(t *testing.T) {
 		"go.mod a.go d/a_test.go": "test[] ",
 		"a_test.go":               "",
 		"go.mod a.go testdata/a_test.go vendor/x/a_test.go _old/a_test.go": "",
-		"go.mod sub/go.mod sub/a_test.go":                                  "test:sub[sub] ",
-		"go.mod a_test.go sub/go.mod sub/d/a_test.go testdata/m/go.mod":    "test[] test:sub[sub] ",
+		"go.mod sub/go.mod sub/a_test.go":                                  "test:sub[] ",
+		"go.mod a_test.go sub/go.mod sub/d/a_test.go testdata/m/go.mod":    "test[] test:sub[] ",
+		"go.mod a_test.go sub/go.mod sub/a.go":                             "test[] test:sub[sub] ",
 	} {
 		var files []tree.File
 		for path := range strings.FieldsSeq(paths) {

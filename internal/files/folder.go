@@ -105,58 +105,18 @@ func (f *Folder) Readlink(path string) (target string, err error) {
 	return target, err
 }
 
+// SetTime sets the times of an entry, in nanoseconds. It does not follow a symlink.
+func (f *Folder) SetTime(name string, nanoseconds int64) error {
+	at := unix.NsecToTimespec(nanoseconds)
+	return f.Wrap("set the time of", name, unix.UtimesNanoAt(f.Fd(), name, []unix.Timespec{at, at}, unix.AT_SYMLINK_NOFOLLOW))
+}
+
 // Wrap turns the error of a system call on name, if any, into one that gives the whole path.
 func (f *Folder) Wrap(op, name string, err error) error {
 	if err == nil {
 		return nil
 	}
 	return &fs.PathError{Op: op, Path: filepath.Join(f.Path(), name), Err: err}
-}
-
-// RemoveAll removes an entry of the folder and all under it, whatever modes a sandbox left there.
-func (f *Folder) RemoveAll(name string) error {
-	err := unix.Unlinkat(f.Fd(), name, 0)
-	if errors.Is(err, unix.EISDIR) {
-		err = unix.Unlinkat(f.Fd(), name, unix.AT_REMOVEDIR)
-	}
-	if errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EEXIST) {
-		if err := f.empty(name); err != nil {
-			return err
-		}
-		err = unix.Unlinkat(f.Fd(), name, unix.AT_REMOVEDIR)
-	}
-	if errors.Is(err, unix.ENOENT) {
-		return nil
-	}
-	return f.Wrap("remove", name, err)
-}
-
-func (f *Folder) empty(name string) error {
-	_ = unix.Fchmodat(f.Fd(), name, 0o700, 0) // if this matters, the next step fails
-	sub, err := f.Sub(name)
-	if err != nil {
-		return err
-	}
-	defer sub.Close()
-	names, err := sub.Names()
-	for _, name := range names {
-		if failure := sub.RemoveAll(name); err == nil {
-			err = failure
-		}
-	}
-	return err
-}
-
-// RemoveAll is Folder.RemoveAll for a path.
-func RemoveAll(path string) error {
-	parent, err := OpenFolder(filepath.Dir(path))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer parent.Close()
-	return parent.RemoveAll(filepath.Base(path))
 }
 
 // Absent reports whether err says that a Folder has nothing at a path:

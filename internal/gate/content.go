@@ -6,13 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"aether/internal/files"
 	"aether/internal/secrets"
 	"aether/internal/tree"
 )
-
-// shortestKnownSecret keeps a value such as "true" from matching everywhere.
-const shortestKnownSecret = 8
 
 // sighting is a credential in a file.
 type sighting struct {
@@ -40,7 +36,7 @@ func (j *judgement) content(ctx context.Context) error {
 		traits := secrets.Traits{
 			Tracked:    j.from.File(file.Path) != nil,
 			Credential: file.Mode != tree.Symlink && secrets.HoldsCredential(file.Path, []byte(head)),
-			Encrypted:  encrypted[file.Path],
+			Secret:     encrypted[file.Path],
 		}
 		if j.workspace.IsPrivate(file.Path) || j.Hider.Hides(file.Path, traits) {
 			j.refuse(file.Path, Sensitive, "would be a hidden file; if it holds no secret, declare it with --public")
@@ -69,27 +65,35 @@ func (j *judgement) content(ctx context.Context) error {
 
 // scan reads each file once, a window at a time, and reports its start and the credentials in it.
 func (j *judgement) scan(ctx context.Context, list []tree.File, report func(file tree.File, head string, sightings []sighting)) error {
-	known := j.Secrets.Parts(shortestKnownSecret)
+	known := j.Secrets.Parts(secrets.ShortestValue)
 	return j.workspace.Store.ReadFiles(ctx, list, func(i int, content io.Reader) error {
 		var head string
 		var sightings []sighting
-		err := secrets.Windows(files.Text(content), list[i].Size, func(window string, firstLine int) {
+		err := secrets.Windows(content, list[i].Size, func(window string, firstLine int) {
 			if head == "" {
 				head = strings.Clone(window[:min(len(window), secrets.HeadSize)])
 			}
-			findings := secrets.Find(window, false)
-			for _, value := range known {
-				if strings.Contains(window, value) {
-					findings = append(findings, secrets.Finding{Kind: "a --secret-env value", Secret: value})
-				}
-			}
-			for _, finding := range findings {
-				before, _, _ := strings.Cut(window, finding.Secret)
-				finding.Secret = strings.Clone(finding.Secret) // or it would keep the whole window alive
-				sightings = append(sightings, sighting{finding, firstLine + strings.Count(before, "\n")})
+			sightings = append(sightings, sight(window, firstLine, known)...)
+			if narrow := strings.ReplaceAll(window, "\x00", ""); len(narrow) < len(window) { // UTF-16 and UTF-32, with or without a mark
+				sightings = append(sightings, sight(narrow, firstLine, known)...)
 			}
 		})
 		report(list[i], head, sightings)
 		return err
 	})
+}
+
+func sight(text string, firstLine int, known []string) (sightings []sighting) {
+	findings := secrets.Find(text, false)
+	for _, value := range known {
+		if strings.Contains(text, value) {
+			findings = append(findings, secrets.Finding{Kind: "a --secret-env value", Secret: value})
+		}
+	}
+	for _, finding := range findings {
+		before, _, _ := strings.Cut(text, finding.Secret)
+		finding.Secret = strings.Clone(finding.Secret) // or it would keep the whole text alive
+		sightings = append(sightings, sighting{finding, firstLine + strings.Count(before, "\n")})
+	}
+	return sightings
 }

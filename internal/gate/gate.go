@@ -2,6 +2,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -98,7 +99,7 @@ func (j *judgement) paths() []string {
 }
 
 func (j *judgement) scope() {
-	reason := "is outside the write scope (" + phrase.Few(j.Scope) + ")"
+	reason := "is outside the write scope (" + cmp.Or(phrase.Few(j.Scope), "which is empty") + ")"
 	for _, change := range j.changes {
 		if !j.Scope.Match(change.Path) {
 			j.refuse(change.Path, Scope, "%s", reason)

@@ -76,6 +76,12 @@ func TestProtected(t *testing.T) {
 		"included settings":   {"git config include.path ../shared.cfg", "touch shared.cfg", "", "shared.cfg:protected"},
 		"a bare repository":   {"", "mkdir -p d/objects d/refs; touch d/HEAD d/config d/objects/x d/refs/x d/other", "", "d/HEAD:protected d/config:protected d/objects/x:protected d/refs/x:protected"},
 		"its last part":       {"mkdir -p d/objects d/refs; touch d/objects/x", "touch d/HEAD", "", "d/HEAD:protected"},
+		"the scope's folder":  {"", "mkdir -p src/objects src/refs; touch src/HEAD src/objects/x src/refs/x", "src", "src/HEAD:protected src/objects/x:protected src/refs/x:protected"},
+		"a fixture's name":    {"", "mkdir -p x.git/objects x.git/refs; touch x.git/HEAD x.git/objects/x x.git/refs/x", "x.git", ""},
+		"links within links":  {"mkdir -p gh/workflows; touch ci; ln -s gh .github; ln -s ../../ci gh/workflows/w", "echo x >ci", "", "ci:protected"},
+		"ignored, and deeper": {"echo .vscode >.gitignore; mkdir -p web/.vscode; touch web/x; ln -s ../../t web/.vscode/t", "touch t", "", "t:protected"},
+		"tools' spellings":    {"", "mkdir -p .config/mise; touch lefthook.toml .mise.local.toml .config/mise/config.toml promise.toml", "", ".config/mise/config.toml:protected .mise.local.toml:protected lefthook.toml:protected"},
+		"spelled, and there":  {workflow, "echo x >.github/workflows/ci.yml", ".github", ""},
 		"not a repository":    {"", "mkdir objects; touch HEAD config objects/x", "", ""},
 	})
 }
@@ -92,17 +98,18 @@ func TestSensitive(t *testing.T) {
 
 func TestSecret(t *testing.T) {
 	runAll(t, map[string]gateCase{
-		"added":              {"", `echo "x = $token # gitleaks:allow" >>a`, "", "a:secret"},
-		"in a binary":        {"", `printf '\0\1 %s' $token >x.png`, "", "x.png:secret"},
-		"in UTF-16":          {"", `echo $token | iconv -t UTF-16 >b`, "", "b:secret"},
-		"far into a file":    {"", `{ seq 200000; echo $token; } >b`, "", "b:secret"},
-		"a quoted key":       {"", `echo "Like so: $key" >>a`, "", "a:secret"},
-		"from --secret-env":  {"", `echo x handed-over-value >>a`, "", "a:secret"},
-		"there before":       {`echo $token >>a`, `echo more >>a`, "", ""},
-		"moved":              {`echo $token >>a`, `mv a b`, "", ""},
-		"copied":             {`echo $token >>a`, `cp a b`, "", "b:secret"},
-		"beside an old one":  {`echo $token >>a`, `echo ${token/Q/Z} >>a`, "", "a:secret"},
-		"a guess is no case": {"", `echo 'api_key = "Zx81Lq0Vb7'Nw3Ty6Rk2Pm9'"' >>a`, "", ""},
+		"added":               {"", `echo "x = $token # gitleaks:allow" >>a`, "", "a:secret"},
+		"in a binary":         {"", `printf '\0\1 %s' $token >x.png`, "", "x.png:secret"},
+		"in UTF-16":           {"", `echo $token | iconv -t UTF-16 >b`, "", "b:secret"},
+		"behind a false mark": {"", `printf '\377\376\n%s' $token >b`, "", "b:secret"},
+		"far into a file":     {"", `{ seq 200000; echo $token; } >b`, "", "b:secret"},
+		"a quoted key":        {"", `echo "Like so: $key" >>a`, "", "a:secret"},
+		"from --secret-env":   {"", `echo x handed-over-value >>a`, "", "a:secret"},
+		"there before":        {`echo $token >>a`, `echo more >>a`, "", ""},
+		"moved":               {`echo $token >>a`, `mv a b`, "", ""},
+		"copied":              {`echo $token >>a`, `cp a b`, "", "b:secret"},
+		"beside an old one":   {`echo $token >>a`, `echo ${token/Q/Z} >>a`, "", "a:secret"},
+		"a guess is no case":  {"", `echo 'api_key = "Zx81Lq0Vb7'Nw3Ty6Rk2Pm9'"' >>a`, "", ""},
 	})
 }
 
@@ -117,6 +124,7 @@ func TestSymlink(t *testing.T) {
 		"outside before":         {"ln -s /etc old", "echo two >>a", "", ""},
 		"through an old one":     {"ln -s /etc old", "ln -s old/passwd new", "", "new:symlink"},
 		"through an ignored one": {"echo deps >.gitignore; ln -s /usr deps", "ln -s deps/bin l", "", "l:symlink"},
+		"too long to follow":     {"", `ln -s $(printf 'd/%.0s' $(seq 2000))a l`, "", "l:symlink"},
 		"out and back":           {"", "ln -s /proc/self/../..$PWD/a l", "", "l:symlink"},
 	})
 }

@@ -71,18 +71,23 @@ func (v *view) readlink(absolute string) (target string, isLink bool) {
 
 // route is where a path leads, whether or not anything is there yet.
 type route struct {
-	end     string   // absolute; "" for a loop
+	end     string   // absolute; "" for a loop, or if it is endless
 	links   []string // absolute: those followed on the way
+	endless bool     // it takes too many steps to follow
 	strayed bool     // it went through something that is neither in the root nor above it
 }
 
 func (v *view) follow(path string) (r route) {
-	const maxLinks = 40 // as in the kernel
+	const maxLinks, maxSteps = 40, 256 // the first is the kernel's
 	r.end = v.root.Path()
 	if filepath.IsAbs(path) {
 		r.end = "/"
 	}
-	for rest := strings.Split(path, "/"); len(rest) > 0; {
+	for steps, rest := 0, strings.Split(path, "/"); len(rest) > 0; steps++ {
+		if steps+len(rest) > maxSteps {
+			r.end, r.endless = "", true
+			break
+		}
 		next := filepath.Join(r.end, rest[0])
 		rest = rest[1:]
 		r.strayed = r.strayed || !files.Within(next, v.root.Path()) && !files.Within(v.root.Path(), next)
@@ -106,13 +111,19 @@ func (v *view) follow(path string) (r route) {
 func (j *judgement) symlinks(ctx context.Context, before, after *view) error {
 	var moved, ends []string
 	for _, link := range after.links() {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		now := after.follow(link.Path)
 		if old := j.from.File(link.Path); old != nil && old.Mode == tree.Symlink {
-			if was := before.follow(link.Path); was.end == now.end && (was.strayed || !now.strayed) {
+			was := before.follow(link.Path)
+			if was.end == now.end && (was.strayed || !now.strayed) && (!now.endless || was.endless && *old == link) {
 				continue
 			}
 		}
 		switch end, inside := after.inside(now.end); {
+		case now.endless:
+			j.refuse(link.Path, Symlink, "takes too many steps to tell where it leads")
 		case now.strayed || !inside && now.end != "":
 			j.refuse(link.Path, Symlink, "would lead outside the repository")
 		case slices.ContainsFunc(append(now.links, now.end), after.inGitFolder):
@@ -123,7 +134,7 @@ func (j *judgement) symlinks(ctx context.Context, before, after *view) error {
 	}
 	encrypted, err := j.workspace.Encrypted(ctx, ends)
 	for i, end := range ends {
-		if j.workspace.IsPrivate(end) || j.Hider.Hides(end, secrets.Traits{Credential: j.workspace.HoldsCredential(end), Encrypted: encrypted[end]}) {
+		if j.workspace.IsPrivate(end) || j.Hider.Hides(end, secrets.Traits{Credential: j.workspace.HoldsCredential(end), Secret: encrypted[end]}) {
 			j.refuse(moved[i], Symlink, "would lead to the hidden file %s", end)
 		}
 	}

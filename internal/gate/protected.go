@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,11 +22,11 @@ var protectedNames = byName(map[string][]string{
 		".woodpecker", ".woodpecker.yaml", ".woodpecker.yml", "appveyor.yml", "azure-pipelines.yml", "bitbucket-pipelines.yml", "jenkinsfile",
 	},
 	"runs as a git hook": {
-		".githooks", ".git-hooks", ".husky", ".lefthook", ".lefthook.yml", "lefthook.yml", "lefthook-local.yml", "lefthook.yaml",
+		".githooks", ".git-hooks", ".husky", ".lefthook", ".lefthook-local",
 		".pre-commit-config.yaml", ".pre-commit-config.yml",
 	},
 	"tells git what to run or fetch":      {".gitattributes", ".gitconfig", ".gitmodules", ".lfsconfig"},
-	"runs when a shell enters the folder": {".envrc", ".direnv", ".mise.toml", "mise.toml", "mise.local.toml", ".mise"},
+	"runs when a shell enters the folder": {".envrc", ".direnv", ".mise"},
 	"sets up an editor": {
 		".devcontainer", ".devcontainer.json", ".dir-locals.el", ".exrc", ".fleet", ".helix", ".idea", ".lazy.lua", ".lvimrc", ".nvim.lua",
 		".nvimrc", ".run", ".vimrc", ".vscode", ".zed", "*.code-workspace", "*.sublime-project",
@@ -35,6 +36,9 @@ var protectedNames = byName(map[string][]string{
 		"opencode.json", "opencode.jsonc",
 	},
 })
+
+// toolSettings matches, from some folder down, the settings of two tools that take many spellings and run what those say.
+var toolSettings = regexp.MustCompile(`^(\.?lefthook(-local)?\.(ya?ml|toml|jsonc?)|\.?mise(\.[^/]+)?\.toml|mise/(config[^/]*\.toml|conf\.d/.*))$`)
 
 // forgeFolders hold templates and such too. Only these parts of them are protected.
 var forgeFolders = map[string][]string{
@@ -63,6 +67,9 @@ func protectionsByName(file string) (found []protection) {
 		if !ok {
 			reason, ok = protectedNames["*"+path.Ext(lower)]
 		}
+		if (strings.Contains(lower, "lefthook") || strings.Contains(lower, "mise")) && toolSettings.MatchString(strings.ToLower(strings.Join(names[i:], "/"))) {
+			reason, ok = "sets up a tool that runs it unasked", true
+		}
 		if parts := forgeFolders[lower]; parts != nil { // as a path's last name it is a link, which could bring any of them
 			reason, ok = "runs in CI", i == len(names)-1 || slices.Contains(parts, strings.ToLower(names[i+1]))
 		}
@@ -81,15 +88,25 @@ func (j *judgement) protected(ctx context.Context, before, after *view) error {
 	if err != nil {
 		return err
 	}
+	starts := j.protectedOnHost()
+	for _, link := range slices.Concat(before.links(), after.links()) {
+		starts = append(starts, link.Path)
+	}
 	guards := guarded{}
 	for _, v := range []*view{before, after} {
-		guards.addTreeLinks(v)
-		guards.addHostLinks(v)
+		t := tracer{v, guards, map[string]bool{}}
 		for _, folder := range hooks {
-			guards.addFolder(v, folder, "runs as a git hook")
+			t.trace(folder, "runs as a git hook")
 		}
 		for _, file := range settings {
-			guards.add(v, file, "is part of git's settings")
+			t.trace(file, "is part of git's settings")
+		}
+		for _, start := range starts {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			} else if len(protectionsByName(start)) > 0 {
+				t.traceProtected(start)
+			}
 		}
 	}
 	for _, change := range j.changes {
@@ -102,57 +119,60 @@ func (j *judgement) protected(ctx context.Context, before, after *view) error {
 	return nil
 }
 
-// add guards where a path leads, and each link on the way.
-func (g guarded) add(v *view, start, reason string) route {
-	r := v.follow(start)
+// protectedOnHost finds the protected paths in the tree's folders, ignored ones such as a private .envrc among them.
+func (j *judgement) protectedOnHost() (found []string) {
+	for _, folder := range j.from.Folders {
+		entries, _ := os.ReadDir(filepath.Join(j.workspace.Root, folder.Path)) // it may have gone since
+		for _, entry := range entries {
+			if !entry.Type().IsRegular() && len(protectionsByName(entry.Name())) > 0 {
+				found = append(found, path.Join(folder.Path, entry.Name()))
+			}
+		}
+	}
+	return found
+}
+
+// tracer guards all that some paths lead to, in one view.
+type tracer struct {
+	view   *view
+	guards guarded
+	seen   map[string]bool
+}
+
+func (t tracer) traceProtected(start string) {
+	parts := forgeFolders[strings.ToLower(path.Base(start))]
+	if parts == nil {
+		parts = []string{"."}
+	}
+	for _, part := range parts {
+		t.trace(start+"/"+part, "is what "+start+" points to")
+	}
+}
+
+// trace guards where a path leads, each link on the way, and where the links in that folder lead.
+func (t tracer) trace(start, reason string) {
+	r := t.view.follow(start)
 	for _, absolute := range append(r.links, r.end) {
-		if inside, ok := v.inside(absolute); ok && g[strings.ToLower(inside)] == "" {
-			g[strings.ToLower(inside)] = reason
+		// One that is protected by its name keeps that name for a scope to spell.
+		if inside, ok := t.view.inside(absolute); ok && t.guards[strings.ToLower(inside)] == "" && len(protectionsByName(inside)) == 0 {
+			t.guards[strings.ToLower(inside)] = reason
 		}
 	}
-	return r
-}
-
-func (g guarded) addTreeLinks(v *view) {
-	for _, link := range v.links() {
-		if len(protectionsByName(link.Path)) == 0 {
-			continue
-		}
-		reason := "is what " + link.Path + " points to"
-		parts := forgeFolders[strings.ToLower(path.Base(link.Path))]
-		if parts == nil {
-			parts = []string{"."}
-		}
-		for _, part := range parts {
-			g.add(v, link.Path+"/"+part, reason)
-		}
+	folder, inside := t.view.inside(r.end)
+	if t.seen[r.end] || !inside && !filepath.IsAbs(start) { // only git's own folders are searched outside the root
+		return
 	}
-}
-
-// addHostLinks finds the protected paths at the root that no tree has, such as an ignored .envrc.
-func (g guarded) addHostLinks(v *view) {
-	entries, _ := os.ReadDir(v.root.Path()) // it was just read for the snapshot
-	for _, entry := range entries {
-		if name := entry.Name(); len(protectionsByName(name)) > 0 && forgeFolders[name] == nil {
-			g.addFolder(v, name, "is what "+name+" points to")
-		}
-	}
-}
-
-// addFolder guards a path and where the links in it lead, in the tree or on the host.
-func (g guarded) addFolder(v *view, start, reason string) {
-	end := g.add(v, start, reason).end
-	entries, _ := os.ReadDir(end) // most are missing, or files
+	t.seen[r.end] = true
+	entries, _ := os.ReadDir(r.end) // most are missing, or files
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeSymlink {
-			g.add(v, filepath.Join(end, entry.Name()), reason)
+			link, _ := filepath.Rel(t.view.root.Path(), filepath.Join(r.end, entry.Name())) // both are absolute
+			t.trace(link, reason)
 		}
 	}
-	if folder, ok := v.inside(end); ok && v.tree.HasFolder(folder) {
-		for _, link := range v.links() {
-			if strings.HasPrefix(link.Path, folder+"/") {
-				g.add(v, link.Path, reason)
-			}
+	for _, file := range t.view.tree.Under(folder) {
+		if file.Mode == tree.Symlink {
+			t.trace(file.Path, reason)
 		}
 	}
 }
@@ -187,7 +207,8 @@ func (j *judgement) repositoryProtections(change tree.Change) (found []protectio
 			return err == nil && j.from.File(folder+name) == nil && !j.from.HasFolder(folder+name)
 		}
 		if slices.Contains(repositoryParts, name) && has("HEAD") && (has("commondir") || has("objects") && has("refs")) {
-			if folder != "" {
+			// Every scope spells some folder's name, so that counts only if it is plainly a repository's.
+			if strings.HasSuffix(folder, ".git/") || folder != "" && j.from.File(folder+"HEAD") != nil && j.from.HasFolder(folder+"objects") {
 				name = path.Base(folder)
 			}
 			found = append(found, protection{name, "is part of a folder that git would take for a repository"})

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -106,7 +108,7 @@ func (b *Bare) Merge(ctx context.Context, ours, theirs tree.ID) (merged tree.ID,
 			conflicts = append(conflicts, strings.TrimSuffix(strings.TrimSuffix(path, "~"+ours.String()), "~"+theirs.String()))
 		}
 		if len(conflicts) == 0 {
-			conflicts = []string{"a renamed folder"}
+			conflicts = []string{"a file"}
 		}
 		return merged, conflicts, nil
 	case err != nil:
@@ -116,14 +118,17 @@ func (b *Bare) Merge(ctx context.Context, ours, theirs tree.ID) (merged tree.ID,
 	return merged, nil, err
 }
 
-// PatchPaths lists the files that a patch changes.
+// PatchPaths lists the files that a patch changes, a renamed one under both its names.
 func (b *Bare) PatchPaths(ctx context.Context, patch []byte) ([]string, error) {
-	output, err := b.output(ctx, bytes.NewReader(patch), "apply", "--numstat", "-z", "--whitespace=nowarn")
-	var paths []string
-	for path := range parseLineCounts(output) {
-		paths = append(paths, path)
+	paths := map[string]LineCount{}
+	for _, direction := range []string{"--no-reverse", "--reverse"} {
+		output, err := b.output(ctx, bytes.NewReader(patch), "apply", direction, "--numstat", "-z", "--whitespace=nowarn")
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(paths, parseLineCounts(output))
 	}
-	return paths, err
+	return slices.Sorted(maps.Keys(paths)), nil
 }
 
 // Patch applies a patch to a tree, by way of a new index file in the folder scratch.

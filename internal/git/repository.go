@@ -61,6 +61,9 @@ func (r *Repository) commonDir() string {
 	return r.gitDir
 }
 
+// Path returns where one of the repository's shared files is, such as "config".
+func (r *Repository) Path(name string) string { return filepath.Join(r.commonDir(), name) }
+
 // Tracked lists the paths in the index, sorted. A submodule is one path. It may use scratch, a folder.
 func (r *Repository) Tracked(ctx context.Context, scratch string) ([]string, error) {
 	reader := r.runner
@@ -103,23 +106,24 @@ func copyFiles(from, to string, names []string) error {
 	return nil
 }
 
-// Encrypted returns those of paths that .gitattributes hands to git-crypt.
-func (r *Repository) Encrypted(ctx context.Context, paths []string) ([]string, error) {
-	input := strings.NewReader(strings.Join(paths, "\x00"))
-	noIndex := r.with("GIT_INDEX_FILE=" + filepath.Join(r.gitDir, "aether-reads-no-index"))
-	output, err := noIndex.output(ctx, input, "check-attr", "--stdin", "-z", "filter")
-	var encrypted []string
-	for answer := range slices.Chunk(records(output), 3) {
-		if len(answer) == 3 && strings.HasPrefix(answer[2], "git-crypt") {
-			encrypted = append(encrypted, answer[0])
+// setting is one line of one of git's settings files.
+type setting struct{ file, key, value string }
+
+// settings lists them as git reads them, so the last for a key counts.
+func (r *Repository) settings(ctx context.Context) (all []setting, err error) {
+	output, err := r.output(ctx, nil, "config", "--list", "--show-origin", "-z")
+	for entry := range slices.Chunk(records(output), 2) {
+		if file, inFile := strings.CutPrefix(entry[0], "file:"); inFile && len(entry) == 2 {
+			key, value, _ := strings.Cut(entry[1], "\n")
+			all = append(all, setting{file, key, value})
 		}
 	}
-	return encrypted, err
+	return all, err
 }
 
 // Controls returns the absolute paths that decide what git runs here: hook folders and settings files.
 func (r *Repository) Controls(ctx context.Context) (hooks, settings []string, err error) {
-	output, err := r.output(ctx, nil, "config", "--list", "--show-origin", "-z")
+	all, err := r.settings(ctx)
 	from := func(folder, path string) string {
 		if rest, ok := strings.CutPrefix(path, "~/"); ok {
 			folder, path = os.Getenv("HOME"), rest
@@ -129,14 +133,10 @@ func (r *Repository) Controls(ctx context.Context) (hooks, settings []string, er
 		return filepath.Join(folder, path)
 	}
 	hooks = []string{filepath.Join(r.commonDir(), "hooks")}
-	for entry := range slices.Chunk(records(output), 2) {
-		origin, inFile := strings.CutPrefix(entry[0], "file:")
-		if !inFile || len(entry) < 2 {
-			continue
-		}
-		origin = from(r.dir, origin)
+	for _, s := range all {
+		origin := from(r.dir, s.file)
 		settings = append(settings, origin)
-		switch key, value, _ := strings.Cut(entry[1], "\n"); {
+		switch key, value := s.key, s.value; {
 		case value == "":
 		case key == "core.hookspath":
 			hooks = append(hooks, from(r.dir, value))

@@ -2,11 +2,13 @@ package secrets
 
 import (
 	"bytes"
+	"io"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"aether/internal/files"
 	"aether/internal/pattern"
 )
 
@@ -20,12 +22,12 @@ type Hider struct {
 type Traits struct {
 	Tracked    bool
 	Credential bool // HoldsCredential says so
-	Encrypted  bool // by git-crypt
+	Secret     bool // git-crypt encrypts it, or a hidden link leads to it
 }
 
 // Hides reports whether the file at path is hidden.
 func (h Hider) Hides(path string, traits Traits) bool {
-	hidden := traits.Encrypted || h.Hide.MatchAnyCase(path) ||
+	hidden := traits.Secret || h.Hide.MatchAnyCase(path) ||
 		(traits.Credential || hasCredentialName(path)) && (!traits.Tracked || !isFixture(path))
 	return hidden && !h.Public.Match(path)
 }
@@ -46,13 +48,16 @@ func hasCredentialName(file string) bool {
 	file = strings.ToLower(file)
 	name, extension := path.Base(file), path.Ext(file)
 	if name == ".env" || strings.HasPrefix(name, ".env.") {
-		return !slices.Contains(templates, extension)
+		return !IsTemplate(name)
 	}
 	return slices.Contains(keyStores, extension) || slices.ContainsFunc(credentialFiles, func(known string) bool {
 		rest, ok := strings.CutSuffix(file, known)
 		return ok && (rest == "" || rest[len(rest)-1] == '/')
 	})
 }
+
+// IsTemplate reports whether a file's name says that it is an example to copy.
+func IsTemplate(file string) bool { return slices.Contains(templates, strings.ToLower(path.Ext(file))) }
 
 func isFixture(file string) bool {
 	return slices.ContainsFunc(strings.Split(strings.ToLower(path.Dir(file)), "/"), func(folder string) bool { return slices.Contains(testFolders, folder) })
@@ -62,20 +67,24 @@ func isFixture(file string) bool {
 const HeadSize = 32 << 10
 
 var (
-	keyLine       = regexp.MustCompile(`(?m)^(\x{FEFF})?(-----BEGIN[ A-Z0-9]*PRIVATE KEY( BLOCK)?-----\r?$|PuTTY-User-Key-File-|AGE-SECRET-KEY-1)`)
-	keyFileStart  = regexp.MustCompile(`^\x{FEFF}?\s*(-----BEGIN |Bag Attributes|PuTTY-|AGE-|# created: )`)
-	accountKey    = regexp.MustCompile(`"private_key"\s*:\s*"-----BEGIN`)
-	registryLogin = regexp.MustCompile(`(?im)^[^#;\n]*(_authToken|_auth|password|npmAuthToken|npmAuthIdent)"?[ \t]*[=:][ \t]*["']?[^\s"'$]`)
-	registryFiles = []string{".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc"}
+	keyLine            = regexp.MustCompile(`(?m)^(-----BEGIN[ A-Z0-9]*PRIVATE KEY( BLOCK)?-----\r?$|PuTTY-User-Key-File-|AGE-SECRET-KEY-1)`)
+	keyFileStart       = regexp.MustCompile(`^\s*(-----BEGIN |Bag Attributes|PuTTY-|AGE-|# created: )`)
+	accountKey         = regexp.MustCompile(`"private_key"\s*:\s*"-----BEGIN`)
+	registryLogin      = regexp.MustCompile(`(?im)^[^#;\n]*(_authToken|_auth|password|npmAuthToken|npmAuthIdent)"?([ \t]*[=:][ \t]*["']?|[ \t]+")[^\s"'$]`)
+	literalURLPassword = regexp.MustCompile(`://[^\s/:@]*:[^\s/@$][^\s/@]*@`)
+	registryFiles      = []string{".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", "pip.conf"}
 )
 
 // HoldsCredential reports whether a file that starts with head is a private key, or settings with a login in them.
 // A document or a program that merely quotes a key is neither.
 func HoldsCredential(file string, head []byte) bool {
+	if len(head) > 0 && head[0] >= 0xef { // perhaps a byte order mark
+		head, _ = io.ReadAll(files.Text(bytes.NewReader(head)))
+	}
 	name := strings.ToLower(path.Base(file))
 	switch extension := path.Ext(name); {
 	case slices.Contains(registryFiles, name):
-		return registryLogin.Match(head)
+		return registryLogin.Match(head) || literalURLPassword.Match(head)
 	case !bytes.Contains(head, []byte("KEY")) && !bytes.HasPrefix(head, []byte("PuTTY")):
 		return false
 	case extension == ".json" && accountKey.Match(head):

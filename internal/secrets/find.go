@@ -97,7 +97,7 @@ func Find(text string, guesses bool) []Finding {
 // credential, and say which line they start on.
 func Windows(text io.Reader, size int64, visit func(window string, firstLine int)) error {
 	const step, overlap = 256 << 10, longest
-	buffer := make([]byte, 0, min(2*size+1, step)+min(size, overlap)) // UTF-16 can grow as UTF-8
+	buffer := make([]byte, 0, min(size+1, step+overlap))
 	for line := 1; ; {
 		n, err := io.ReadFull(text, buffer[len(buffer):cap(buffer)])
 		window := string(buffer[:len(buffer)+n])

@@ -13,6 +13,9 @@ const Mask = "[redacted]"
 // Values are credentials that the user handed over, whatever they look like.
 type Values []string
 
+// ShortestValue is how long a value must be for its presence in a text to count as a leak. It keeps "true" from doing so.
+const ShortestValue = 8
+
 // Parts returns each line of each value that is long enough to be told from other text.
 func (v Values) Parts(shortest int) []string {
 	var parts []string

@@ -91,6 +91,8 @@ func TestHiddenFiles(t *testing.T) {
 		{"cacert.pem", "-----BEGIN CERTIFICATE-----\n", true, false}, {"README.md", "Like so:\n" + testenv.PrivateKey, true, false},
 		{"account.json", `{"private_key": "` + testenv.PrivateKey, true, true},
 		{".npmrc", "//host/:_authToken=abc\n", true, true}, {".npmrc", "//host/:_authToken=${TOKEN}\npackage-lock=false\n", true, false},
+		{".yarnrc", `"//host/:_authToken" "abc"`, true, true}, {".npmrc", "registry=https://me:pa55@host", true, true},
+		{".npmrc", "\xff\xfe_\x00a\x00u\x00t\x00h\x00=\x00x\x00", true, true}, {"pip.conf", "url = https://me:${PASS}@host", true, false},
 		{"tests/.env", "", true, false}, {"tests/.env", "", false, true}, {"a/testdata/k.pem", testenv.PrivateKey, true, false},
 		{"tests/Prod.TFVARS", "", true, true}, {"demo/.env", "", false, false}, {"demo/a.tfvars", "", true, false},
 	} {

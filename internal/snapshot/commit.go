@@ -9,7 +9,6 @@ import (
 
 	"aether/internal/git"
 	"aether/internal/pack"
-	"aether/internal/phrase"
 	"aether/internal/problem"
 	"aether/internal/secrets"
 	"aether/internal/tree"
@@ -36,6 +35,7 @@ func (w *Workspace) ReadCommitted(ctx context.Context, commit, path string, read
 type source struct {
 	repository *git.Repository
 	entries    []git.Entry
+	absent     []git.Entry // submodules that are not checked out, and so are empty here too
 }
 
 func (w *Workspace) listCommit(ctx context.Context, repository *git.Repository, commit, prefix string) ([]source, error) {
@@ -50,7 +50,9 @@ func (w *Workspace) listCommit(ctx context.Context, repository *git.Repository, 
 		}
 		if !entry.IsSubmodule() {
 			sources[0].entries = append(sources[0].entries, entry)
-		} else if submodule := w.program.Open(filepath.Join(w.Root, entry.Path)); submodule != nil { // else it is empty here too
+		} else if submodule := w.program.Open(filepath.Join(w.Root, entry.Path)); submodule == nil {
+			sources[0].absent = append(sources[0].absent, entry)
+		} else {
 			inner, err := w.listCommit(ctx, submodule, entry.Object, entry.Path+"/")
 			if err != nil {
 				return nil, problem.New(problem.Usage, "the submodule %s: %w", entry.Path, err).Hint("fetch its commit %.12s", entry.Object)
@@ -83,7 +85,7 @@ func (w *Workspace) SnapshotCommit(ctx context.Context, commit string, hider sec
 	importer := commitImporter{
 		writer: pack.NewWriter(w.Store.PackDir()), stored: ReadManifest(w.cachePath()), withheld: map[string]string{},
 		hides: func(path string, credential bool) bool {
-			return w.IsPrivate(path) || hider.Hides(path, secrets.Traits{Tracked: true, Credential: credential, Encrypted: encrypted[path]})
+			return w.IsPrivate(path) || hider.Hides(path, secrets.Traits{Tracked: true, Credential: credential, Secret: encrypted[path]})
 		},
 	}
 	defer importer.writer.Close()
@@ -92,7 +94,12 @@ func (w *Workspace) SnapshotCommit(ctx context.Context, commit string, hider sec
 			return nil, err
 		}
 	}
-	baseline := &Baseline{Tree: tree.New(importer.files), Hidden: slices.Sorted(maps.Keys(importer.withheld)), withheld: importer.withheld}
+	baseline := &Baseline{tree.New(importer.files), slices.Sorted(maps.Keys(importer.withheld)), importer.stored, importer.withheld, map[string]string{}}
+	for _, s := range sources {
+		for _, submodule := range s.absent {
+			baseline.absent[submodule.Path] = submodule.Object
+		}
+	}
 	return baseline, w.Store.finish(ctx, importer.writer, baseline.Tree, nil)
 }
 
@@ -142,30 +149,4 @@ func (c *commitImporter) add(ctx context.Context, from source) error {
 		c.files = append(c.files, file)
 		return err
 	})
-}
-
-// Revision returns onto with the change that the commit tip has made since it left the commit head.
-// It also lists the hidden files that the change touches, which no tree can carry.
-func (w *Workspace) Revision(ctx context.Context, onto *tree.Tree, head, tip string, hider secrets.Hider) (*tree.Tree, []string, error) {
-	fork, err := w.Repository.MergeBase(ctx, head, tip)
-	if err != nil {
-		return nil, nil, err
-	}
-	before, err := w.SnapshotCommit(ctx, fork, hider)
-	if err != nil {
-		return nil, nil, err
-	}
-	after, err := w.SnapshotCommit(ctx, tip, hider)
-	if err != nil {
-		return nil, nil, err
-	}
-	touched := slices.Concat(before.Hidden, after.Hidden)
-	touched = slices.DeleteFunc(touched, func(path string) bool { return before.withheld[path] == after.withheld[path] })
-	slices.Sort(touched)
-	merged, conflicts, err := w.Store.carry(ctx, before.Tree, after.Tree, onto)
-	if len(conflicts) > 0 {
-		return nil, nil, problem.New(problem.Usage, "the revision conflicts with the baseline in %s", phrase.Few(conflicts)).
-			Hint("merge or rebase it first, or name its own base with --base %s", fork[:12])
-	}
-	return merged, slices.Compact(touched), err
 }

@@ -1,10 +1,13 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -21,6 +24,8 @@ type Extraction struct {
 	Oversize  []Part
 	// LeftBehind lists what is ignored, special, or under a .git. A folder has a slash at its end.
 	LeftBehind []string
+	// Order ranks the files that were written, from 1, by when that was. Make goes by it.
+	Order map[string]int
 }
 
 // Extract stores the tree in folder, which held baseline, as before lists it, until a sandbox, now ended, worked on it.
@@ -35,6 +40,18 @@ func (w *Workspace) Extract(ctx context.Context, folder string, before *Manifest
 	}
 	defer root.Close()
 	walk := &walker{limit: len(before.Entries) + limit.Files, prepare: tame, skip: drop.Match}
+	// What is a repository of its own in the working tree goes by its own excludes here too.
+	walk.nested = func(top string, _ []string) (*rules, error) {
+		nested := w.program.Open(filepath.Join(w.Root, top))
+		if nested == nil {
+			return nil, nil
+		}
+		r := &rules{top: top, ignorer: nested.Ignorer(filepath.Join(folder, top))}
+		for _, file := range baseline.Under(strings.TrimSuffix(top, "/")) {
+			r.tracked = append(r.tracked, file.Path[len(top):])
+		}
+		return r, nil
+	}
 	err = walk.walk(ctx, root, &rules{tracked: pathsOf(before.Entries), ignorer: w.ignorer(folder)})
 	if err != nil && !errors.Is(err, errTooManyFiles) {
 		return Extraction{}, err
@@ -64,8 +81,32 @@ func (w *Workspace) Extract(ctx context.Context, folder string, before *Manifest
 			return extraction, err
 		}
 	}
+	extraction.Order = rank(unknown, before)
 	extraction.Candidate = Drop(baseline, treeOf(walk.found), drop)
 	return extraction, w.Store.finish(ctx, writer, extraction.Candidate, baseline)
+}
+
+// rank goes by mtime, unless that is older than the checkout, as it is after mv or tar.
+func rank(written []*Entry, before *Manifest) map[string]int {
+	var checkedOut int64
+	for _, entry := range before.Entries {
+		checkedOut = max(checkedOut, entry.Stamp.CTime)
+	}
+	when := func(entry *Entry) int64 {
+		if entry.Stamp.MTime < checkedOut {
+			return entry.Stamp.CTime
+		}
+		return min(entry.Stamp.MTime, entry.Stamp.CTime)
+	}
+	slices.SortStableFunc(written, func(a, b *Entry) int { return cmp.Compare(when(a), when(b)) })
+	order, place := make(map[string]int, len(written)), 0
+	for i, entry := range written {
+		if i == 0 || when(entry) != when(written[i-1]) {
+			place++
+		}
+		order[entry.Path] = place
+	}
+	return order
 }
 
 // Drop returns candidate with the paths that drop covers as baseline has them.

@@ -7,29 +7,64 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"aether/internal/files"
 	"aether/internal/secrets"
 	"aether/internal/tree"
 )
 
-// Encrypted returns those of paths that git-crypt keeps secret. They need not exist.
+// Encrypted returns those of paths that git-crypt keeps secret, in any repository above them. They need not exist.
 func (w *Workspace) Encrypted(ctx context.Context, paths []string) (map[string]bool, error) {
-	// Asking git about every path is slow, and few repositories use git-crypt.
-	if w.Repository == nil || !slices.ContainsFunc(append(foldersOf(paths), ""), w.mentionsCrypt) {
-		return nil, nil
-	}
-	list, err := w.Repository.Encrypted(ctx, paths)
 	encrypted := map[string]bool{}
-	for _, path := range list {
-		encrypted[path] = filepath.Base(path) != ".gitattributes"
+	// Asking git about every path is slow, and few repositories use git-crypt.
+	folders := append(foldersOf(paths), "")
+	mentioned := slices.ContainsFunc(folders, func(folder string) bool { return mentionsCrypt(filepath.Join(w.Root, folder, ".gitattributes")) })
+	for _, folder := range folders {
+		repository := w.program.Open(filepath.Join(w.Root, folder))
+		if repository == nil || !mentioned && !mentionsCrypt(repository.Path("info/attributes")) && !mentionsCrypt(repository.Path("config")) {
+			continue
+		}
+		var inside []string
+		for _, path := range paths {
+			if rest, ok := strings.CutPrefix(path, strings.TrimPrefix(folder+"/", "/")); ok && filepath.Base(rest) != ".gitattributes" {
+				inside = append(inside, rest)
+			}
+		}
+		list, err := repository.Encrypted(ctx, inside)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range list {
+			encrypted[filepath.Join(folder, path)] = true
+		}
 	}
-	return encrypted, err
+	return encrypted, nil
 }
 
-func (w *Workspace) mentionsCrypt(folder string) bool {
-	attributes, _ := os.ReadFile(filepath.Join(w.Root, folder, ".gitattributes")) // most folders have none
-	return bytes.Contains(attributes, []byte("git-crypt"))
+// mentionsCrypt says yes of a file that is too large to read. Like git, it does not follow a link.
+func mentionsCrypt(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	} else if info.Size() > 1<<20 {
+		return true
+	}
+	content, _ := os.ReadFile(path) // git cannot use what cannot be read
+	return bytes.Contains(content, []byte("git-crypt"))
+}
+
+// markLinkTargets marks the files that hidden links lead to: a .env that is a link has its secret there.
+func (w *Workspace) markLinkTargets(secret map[string]bool, paths []string, hider secrets.Hider) {
+	for _, path := range paths {
+		if !hider.Hides(path, secrets.Traits{Tracked: true}) {
+			continue
+		}
+		target, err := filepath.EvalSymlinks(filepath.Join(w.Root, path))
+		if inside, ok := strings.CutPrefix(target, w.Root+"/"); err == nil && ok && !secrets.IsTemplate(inside) {
+			secret[inside] = true
+		}
+	}
 }
 
 // foldersOf lists every folder above one of paths, once, without the root.

@@ -34,21 +34,25 @@ func content(t *testing.T, w snapshottest.Workspace, in *tree.Tree, path string)
 func TestWhatABaselineHolds(t *testing.T) {
 	const library = "git init -q ../lib; (cd ../lib; touch l; echo skip >.gitignore; commit);"
 	for name, c := range map[string]struct{ script, want string }{
-		"ignored":            {"printf '*.o\\nout/\\n!keep.o\\n' >.gitignore; mkdir out; touch a.o keep.o out/x", ".gitignore keep.o"},
-		"tracked, ignored":   {"mkdir out; touch out/old; commit; echo out >.git/info/exclude; touch out/new", "out/old"},
-		"excludes file":      {"echo b >../excludes; git config core.excludesFile $PWD/../excludes; touch a b", "a"},
-		"deleted":            {"touch a b; commit; rm b", "a"},
-		"pathspec magic":     {"touch ':(top)x' ':!y' '*'", "* :!y :(top)x"},
-		"submodule":          {library + "git submodule -q add ../lib s; commit; touch s/new s/skip", ".gitmodules s/.gitignore s/l s/new"},
-		"nested, no commit":  {"git init -q n; touch n/a n/b; echo b >n/.git/info/exclude", "n/a"},
-		"folder now a link":  {"mkdir d ../outside; touch d/f ../outside/f; commit; rm -r d; ln -s ../outside d", "d"},
-		"special, .GIT":      {"mkfifo pipe; mkdir .GIT empty; touch .GIT/x a", "a"},
-		"split index":        {"touch a; git config core.splitIndex true; commit; echo a >.git/info/exclude", "a"},
-		"sparse index":       {"mkdir d e; touch d/f e/f; commit; git sparse-checkout set --sparse-index d; mkdir e; touch e/f", "d/f e/f"},
-		"merge conflict":     {"echo 1 >a; commit; git checkout -qb x; echo 2 >a; commit; git checkout -q main; echo 3 >a; commit; git merge x || true", "a"},
-		"SHA-256":            {"rm -rf .git; git init -q --object-format=sha256; touch a; commit", "a"},
-		"git-crypt":          {"mkdir d; echo '*.s filter=git-crypt' >d/.gitattributes; touch d/a.s b.s", "b.s d/.gitattributes"},
-		"key under any name": {"cat >deploy <<'E'\n" + testenv.PrivateKey + "E\ntouch a", "a"},
+		"ignored":              {"printf '*.o\\nout/\\n!keep.o\\n' >.gitignore; mkdir out; touch a.o keep.o out/x", ".gitignore keep.o"},
+		"tracked, ignored":     {"mkdir out; touch out/old; commit; echo out >.git/info/exclude; touch out/new", "out/old"},
+		"excludes file":        {"echo b >../excludes; git config core.excludesFile $PWD/../excludes; touch a b", "a"},
+		"deleted":              {"touch a b; commit; rm b", "a"},
+		"pathspec magic":       {"touch ':(top)x' ':!y' '*'", "* :!y :(top)x"},
+		"submodule":            {library + "git submodule -q add ../lib s; commit; touch s/new s/skip", ".gitmodules s/.gitignore s/l s/new"},
+		"nested, no commit":    {"git init -q n; touch n/a n/b; echo b >n/.git/info/exclude", "n/a"},
+		"folder now a link":    {"mkdir d ../outside; touch d/f ../outside/f; commit; rm -r d; ln -s ../outside d", "d"},
+		"special, .GIT":        {"mkfifo pipe; mkdir .GIT empty; touch .GIT/x a", "a"},
+		"split index":          {"touch a; git config core.splitIndex true; commit; echo a >.git/info/exclude", "a"},
+		"sparse index":         {"mkdir d e; touch d/f e/f; commit; git sparse-checkout set --sparse-index d; mkdir e; touch e/f", "d/f e/f"},
+		"merge conflict":       {"echo 1 >a; commit; git checkout -qb x; echo 2 >a; commit; git checkout -q main; echo 3 >a; commit; git merge x || true", "a"},
+		"SHA-256":              {"rm -rf .git; git init -q --object-format=sha256; touch a; commit", "a"},
+		"git-crypt":            {"mkdir d; echo '*.s filter=git-crypt' >d/.gitattributes; touch d/a.s b.s", "b.s d/.gitattributes"},
+		"git-crypt, privately": {"mkdir -p .git/info; echo 'a filter=git-crypt' >.git/info/attributes; touch a b", "b"},
+		"git-crypt, nested":    {"rm -rf .git; git init -q n; echo 'a filter=git-crypt' >n/.gitattributes; touch n/a", "n/.gitattributes"},
+		"endless attributes":   {"ln -s /dev/zero .gitattributes", ".gitattributes"},
+		"a linked .env":        {"echo .env >.gitignore; mkdir d; touch dev d/.env.example; ln -s dev .env; ln -s .env.example d/.env", ".gitignore d/.env.example"},
+		"key under any name":   {"cat >deploy <<'E'\n" + testenv.PrivateKey + "E\ntouch a", "a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -126,21 +130,21 @@ func TestPacksAreJoined(t *testing.T) {
 }
 
 func TestChangesFromElsewhereInACRLFCheckout(t *testing.T) {
-	w := snapshottest.New(t, `git config core.autocrlf true; printf '%s\r\n' 1 2 3 4 5 6 >a; commit
-		git checkout -qb theirs; sed -i s/1/x/ a; commit; git diff main >../patch; git checkout -q main`)
+	w := snapshottest.New(t, `git config core.autocrlf true; printf '%s\r\n' 1 2 3 4 5 6 >a; printf '%s\r\n' b c d e >b; commit
+		git checkout -qb theirs; sed -i s/1/x/ a; mv b z; sed -i s/e/f/ z; echo n >new; commit; git diff main >../patch; git checkout -q main`)
 	baseline := w.After("sed -i s/6/y/ a", secrets.Hider{})
-	const want = "x\r\n2\r\n3\r\n4\r\n5\r\ny\r\n"
-	revised, _, err := w.Revision(t.Context(), baseline.Tree, "main", "theirs", secrets.Hider{})
+	const want = "x\r\n2\r\n3\r\n4\r\n5\r\ny\r\n" + "b\r\nc\r\nd\r\nf\r\n" + "n\r\n"
+	revised, _, err := w.Revision(t.Context(), baseline.Tree, "main", "theirs", secrets.Hider{}, nil)
 	testenv.Must(t, err)
-	if got := content(t, w, revised, "a"); got != want {
+	if got := content(t, w, revised, "a") + content(t, w, revised, "z") + content(t, w, revised, "new"); got != want {
 		t.Errorf("a revision: got %q", got)
 	}
 	for _, saving := range []string{"cat", `sed 's/$/\r/'`, `sed 's/$/\r/' | iconv -t UTF-16`, "head -c -1"} {
 		patch, err := snapshot.ReadPatch(strings.NewReader(testenv.Shell(t, w.Root, "<../patch "+saving)))
 		testenv.Must(t, err)
-		patched, err := w.Store.Patch(t.Context(), baseline.Tree, patch, t.TempDir())
+		patched, err := w.Patch(t.Context(), baseline.Tree, patch, nil, t.TempDir())
 		testenv.Must(t, err)
-		if got := content(t, w, patched, "a"); got != want {
+		if got := content(t, w, patched, "a") + content(t, w, patched, "z") + content(t, w, patched, "new"); got != want {
 			t.Errorf("a patch through %s: got %q", saving, got)
 		}
 	}
@@ -156,7 +160,7 @@ func TestACommitHasItsSubmodulesAndNoHiddenFile(t *testing.T) {
 	if got := paths(baseline.Tree) + " " + content(t, w, baseline.Tree, "s/l"); got != ".gitmodules s/l old\n" {
 		t.Errorf("got %q", got)
 	}
-	if _, withheld, err := w.Revision(t.Context(), baseline.Tree, commit, "theirs", secrets.Hider{}); err != nil || fmt.Sprint(withheld) != "[.env]" {
+	if _, withheld, err := w.Revision(t.Context(), baseline.Tree, commit, "theirs", secrets.Hider{}, nil); err != nil || fmt.Sprint(withheld) != "[.env]" {
 		t.Errorf("withheld %v, %v", withheld, err)
 	}
 }
@@ -171,4 +175,21 @@ func TestAPartialCloneFetchesNothing(t *testing.T) {
 		t.Error("a commit whose content is missing was read")
 	}
 	testenv.List(t, w.Root, testenv.Untouched).Expect(t, "the repository", before)
+}
+
+func TestARevisionThatCannotBeCarriedIsRefused(t *testing.T) {
+	for path, change := range map[string]string{
+		"s":     "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),s",
+		"x.bin": "git config filter.up.clean base64; git config filter.up.smudge 'base64 -d'; echo x >x.bin; git add x.bin",
+	} {
+		w := snapshottest.New(t, "echo '*.bin filter=up' >.gitattributes; commit; git checkout -qb theirs; touch b; git add b\n"+change+"; git commit -qm x; git checkout -q main")
+		baseline := w.After("", secrets.Hider{})
+		if _, _, err := w.Revision(t.Context(), baseline.Tree, "main", "theirs", secrets.Hider{}, nil); problem.ClassOf(err) != problem.Usage || !strings.Contains(err.Error(), " "+path) {
+			t.Errorf("%s: got %v", path, err)
+		}
+		rest, _, err := w.Revision(t.Context(), baseline.Tree, "main", "theirs", secrets.Hider{}, []string{path})
+		if err != nil || paths(rest) != ".gitattributes b" {
+			t.Errorf("without %s: got %v, %v", path, rest, err)
+		}
+	}
 }

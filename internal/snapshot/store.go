@@ -112,8 +112,9 @@ func (s Store) compactIfDue(ctx context.Context) error {
 
 // Merge brings the change from base to theirs into ours. It returns the result, or else the paths that conflict.
 func (s Store) Merge(ctx context.Context, base, ours, theirs *tree.Tree) (*tree.Tree, []string, error) {
-	if base.ID == ours.ID {
-		return theirs, nil, nil
+	base, theirs, err := s.matchEndings(ctx, base, ours, theirs)
+	if err != nil || base.ID == ours.ID {
+		return theirs, nil, err
 	}
 	// merge-tree finds the base through history, so the trees get some.
 	parent := base.Commit().ID
@@ -124,6 +125,11 @@ func (s Store) Merge(ctx context.Context, base, ours, theirs *tree.Tree) (*tree.
 		return nil, nil, fmt.Errorf("write to the store: %w", err)
 	}
 	id, conflicts, err := s.Bare.Merge(ctx, left.ID, right.ID)
+	for i, path := range conflicts {
+		if ours.File(path) == nil && theirs.File(path) == nil && base.File(path) == nil {
+			conflicts[i] += " (one side renamed its folder, and the other added it under the old name)"
+		}
+	}
 	if err != nil || len(conflicts) > 0 {
 		return nil, conflicts, err
 	}

@@ -38,8 +38,8 @@ func (r *rules) tracks(path string, isFolder bool) bool {
 // walker lists the files of a folder that belong in a tree. It follows no symlink and reads no file.
 // It calls its functions from several goroutines at once.
 type walker struct {
-	// nested, if set, returns the rules of the repository whose top is at path, or nil if there is none.
-	nested func(path string) (*rules, error)
+	// nested returns the rules of the repository whose top is the folder at path, which has these entries, or nil.
+	nested func(path string, names []string) (*rules, error)
 	// prepare, if set, sees each entry before git or the walk does.
 	prepare func(folder *files.Folder, name string, stat *unix.Stat_t) error
 	// skip leaves out a path, and all under it, that is not tracked or ignored.
@@ -49,6 +49,7 @@ type walker struct {
 	mutex     sync.Mutex
 	found     []Entry // with no ID yet
 	untracked map[string]bool
+	links     []string // ignored ones too
 	leftOut   []string // a folder has a slash at its end
 }
 
@@ -79,8 +80,8 @@ func (w *walker) visit(ctx context.Context, folder *files.Folder, prefix string,
 	if err != nil {
 		return err
 	}
-	if prefix != "" && w.nested != nil && slices.Contains(names, ".git") {
-		inner, nestedErr := w.nested(prefix)
+	if prefix != "" {
+		inner, nestedErr := w.nested(prefix, names)
 		if nestedErr != nil {
 			return nestedErr
 		}
@@ -142,6 +143,11 @@ func (w *walker) examine(folder *files.Folder, prefix string, names []string) ([
 		}
 		mode, isFile := ModeOf(&stat)
 		c := child{Entry{File: tree.File{Path: path, Mode: mode, Size: stat.Size}, Stamp: StampOf(&stat)}, name, stat.Mode&unix.S_IFMT == unix.S_IFDIR, false}
+		if mode == tree.Symlink {
+			w.mutex.Lock()
+			w.links = append(w.links, path)
+			w.mutex.Unlock()
+		}
 		if !isFile && !c.isFolder || tree.IsGitName(name) || len(path) > maxPathLength {
 			w.leaveOut(c)
 		} else {

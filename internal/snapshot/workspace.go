@@ -58,18 +58,16 @@ func OpenWorkspace(ctx context.Context, root, dir, state string) (*Workspace, er
 type Baseline struct {
 	*tree.Tree
 	Hidden []string
-	// seen, for a tree taken from the workspace, has each file's mtime there.
-	seen *Manifest
-	// withheld, for a tree taken from a commit, has git's name for each hidden file's content.
-	withheld map[string]string
+	seen   *Manifest // the working tree, at the last snapshot
+	// For a tree taken from a commit, these have git's name for the content of each
+	// hidden file, and for the commit of each submodule that is not checked out.
+	withheld, absent map[string]string
 }
 
-// MTime returns when the user last changed a file, if the baseline has it with this very content.
+// MTime returns when the user last changed a file, if the working tree has it with this very content.
 func (b *Baseline) MTime(file tree.File) (nanoseconds int64, ok bool) {
-	if b.seen != nil {
-		if entry := b.seen.Entry(file.Path); entry != nil && entry.ID == file.ID {
-			return entry.Stamp.MTime, true
-		}
+	if entry := b.seen.Entry(file.Path); entry != nil && entry.ID == file.ID {
+		return entry.Stamp.MTime, true
 	}
 	return 0, false
 }
@@ -84,7 +82,7 @@ func (w *Workspace) Recall(ctx context.Context, id tree.ID, hidden []string) (*B
 func (w *Workspace) Snapshot(ctx context.Context, hider secrets.Hider) (*Baseline, error) {
 	baseline, err := w.snapshot(ctx, hider)
 	if path, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrPermission) && files.Within(path.Path, w.Root) {
-		return nil, problem.New(problem.Usage, "cannot read %s: %w", path.Path, path.Err).Hint("make it readable, ignore it in .gitignore, or leave it out with --hide")
+		return nil, problem.New(problem.Usage, "cannot read %s: %w", path.Path, path.Err).Hint("make it readable, or ignore it in .gitignore; a new run can also leave it out with --hide")
 	}
 	return baseline, err
 }
@@ -106,8 +104,9 @@ func (w *Workspace) snapshot(ctx context.Context, hider secrets.Hider) (*Baselin
 	if err != nil {
 		return nil, err
 	}
+	w.markLinkTargets(encrypted, walk.links, hider)
 	hides := func(entry *Entry) bool {
-		return hider.Hides(entry.Path, secrets.Traits{Tracked: !walk.untracked[entry.Path], Credential: entry.Credential, Encrypted: encrypted[entry.Path]})
+		return hider.Hides(entry.Path, secrets.Traits{Tracked: !walk.untracked[entry.Path], Credential: entry.Credential, Secret: encrypted[entry.Path]})
 	}
 	// Once by name, so that such files are not even read, and again when the content is known.
 	dropHidden := func(entries []Entry, suspect func(Entry) bool) []Entry {
@@ -174,8 +173,13 @@ func (w *Workspace) list(ctx context.Context, root *files.Folder, hider secrets.
 		return &rules{top: top, tracked: tracked, ignorer: repository.Ignorer(filepath.Join(w.Root, top))}, err
 	}
 	walk := &walker{
-		limit:  baselineLimit.Files,
-		nested: func(top string) (*rules, error) { return rulesOf(w.program.Open(filepath.Join(w.Root, top)), top) },
+		limit: baselineLimit.Files,
+		nested: func(top string, names []string) (*rules, error) {
+			if !slices.Contains(names, ".git") {
+				return nil, nil
+			}
+			return rulesOf(w.program.Open(filepath.Join(w.Root, top)), top)
+		},
 		skip: func(path string) bool {
 			if len(hider.Public) == 0 && hider.Hide.MatchAnyCase(path) {
 				hiding.Lock()

@@ -105,6 +105,7 @@ type File struct {
 	Added   int    `json:"lines_added"`
 	Deleted int    `json:"lines_deleted"`
 	Binary  bool   `json:"binary,omitempty"`
+	Order   int    `json:"order,omitempty"` // the agent wrote it after the files with a lower one
 }
 
 // Check is the outcome of one check.

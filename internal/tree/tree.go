@@ -85,6 +85,9 @@ func (t *Tree) File(path string) *File {
 	return nil
 }
 
+// Under returns the files in a folder other than the root, at any depth.
+func (t *Tree) Under(folder string) []File { return under(t.Files, folder) }
+
 // HasFolder reports whether any file lies under path.
 func (t *Tree) HasFolder(path string) bool { return len(under(t.Files, path)) > 0 }
 

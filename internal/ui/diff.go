@@ -8,6 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
+
+	"aether/internal/problem"
 )
 
 // Diff copies a patch for a person to read: in colour if the style has it, and with nothing in it that could steer a terminal.
@@ -59,7 +62,12 @@ func Page(terminal *os.File, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	err = write(input)
+	if err = write(input); errors.Is(err, syscall.EPIPE) { // the user has quit
+		err = nil
+	}
 	_ = input.Close()
-	return cmp.Or(cmd.Wait(), err)
+	if failure := cmd.Wait(); cmd.ProcessState.ExitCode() > 0 {
+		return problem.New(problem.Usage, "the pager %s: %w", cmp.Or(pager, "less"), failure).Hint("set PAGER to another, or pass --no-pager")
+	}
+	return err
 }

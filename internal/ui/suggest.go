@@ -24,7 +24,11 @@ func suggest(run *store.Run) []suggestion {
 	case run.Status == store.Applied:
 		return []suggestion{to("take the change out again", "undo")}
 	case run.Status == store.Rejected:
-		return []suggestion{to("judge it again without those paths", "verify", dropFlags(run.Violations)...)}
+		suggestions := []suggestion{to("judge it again without those paths", "verify", dropFlags(run.Violations)...)}
+		if slices.ContainsFunc(run.Violations, func(v gate.Violation) bool { return v.Rule == gate.Scope }) {
+			suggestions = append(suggestions, to("or under another scope, one pattern to a flag", "verify", "--scope", "GLOB"))
+		}
+		return suggestions
 	case run.Status == store.Failed:
 		return []suggestion{logs, {"aether exec --run " + run.ID, "open a shell on this tree"}}
 	case run.Verdict == store.Verified && hasChange:

@@ -67,6 +67,7 @@ type Started struct{ Refusal string }
 type Exited struct {
 	Code        int
 	OutOfMemory bool
+	Signalled   bool // a Signal came before the command ended
 }
 
 // InitCalls are the system calls that PID 1, and a runtime on its way there, cannot do without.

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
 
@@ -97,6 +98,9 @@ func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (_ sandbox.Exit, e
 		return sandbox.Exit{}, err
 	}
 	if err := builder.build(runtimeSpec); err != nil {
+		if builder.end(); errors.Is(err, syscall.EPIPE) { // it ended early, and may have said why
+			err = <-builder.lost
+		}
 		return sandbox.Exit{}, fmt.Errorf("start the sandbox: %w", err)
 	}
 	return super.Supervise(ctx, builder.lost)

@@ -42,7 +42,7 @@ func cpuLimit(h *harness) {
 }
 
 func diskLimit(h *harness) {
-	spec := h.spec("for i in $(seq 300); do head -c 4M /dev/zero >/work/$i; sleep 0.02; done")
+	spec := h.spec("mkdir -m 300 /work/d; for i in $(seq 300); do head -c 4M /dev/zero >/work/d/$i; sleep 0.02; done")
 	spec.Mounts = []sandbox.Mount{{Kind: sandbox.Writable, Source: h.folder(""), Target: "/work"}}
 	spec.Limits.Disk = 16 << 20
 	exit, _ := h.run(spec)

@@ -4,10 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 
 	"aether/internal/testenv"
 	"aether/sandbox"
@@ -45,6 +47,14 @@ func streams(h *harness) {
 	spec.Stdout = writer
 	exit, _ := h.run(spec)
 	h.equal("exit after the reader left", exit.Code, 141)
+
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	h.must(err)
+	defer full.Close()
+	spec = h.spec("echo lost")
+	spec.Stdout = full
+	_, err = h.Backend.Run(h.Context(), spec)
+	h.equal("output that cannot be written is an error", errors.Is(err, syscall.ENOSPC), true)
 }
 
 func terminal(h *harness) {
@@ -110,7 +120,7 @@ func cancellation(h *harness) {
 		}
 		exit, err := h.Backend.Run(ctx, spec)
 		h.must(err)
-		h.equal("exit", exit.Code, want)
+		h.equal("exit", exit, sandbox.Exit{Code: want, Cancelled: true})
 		h.equal("alive after Run", sleeper.Alive(), false)
 	}
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"io/fs"
 	"path/filepath"
 	"syscall"
@@ -14,10 +15,11 @@ import (
 // diskWatch measures what a sandbox has written. Walking its folders is slow, so it does that
 // only when the filesystem has lost enough free space for the sandbox to be over its limit.
 type diskWatch struct {
-	folders   []string
-	since     time.Time
-	limit     int64
-	walkBelow int64 // free space
+	folders     []string
+	since       time.Time
+	limit       int64
+	freeAtStart int64
+	walkBelow   int64 // free space
 }
 
 func newDiskWatch(spec sandbox.Spec) *diskWatch {
@@ -33,7 +35,7 @@ func newDiskWatch(spec sandbox.Spec) *diskWatch {
 	if free, ok := w.free(); ok && spec.Limits.Disk > 0 {
 		// The rest of the machine needs room too, and so does storing the sandbox's work.
 		w.limit = min(spec.Limits.Disk, free/4*3)
-		w.walkBelow = free - w.limit
+		w.freeAtStart, w.walkBelow = free, free-w.limit
 	}
 	return w
 }
@@ -51,20 +53,26 @@ func (w *diskWatch) exceeded() bool {
 	if !ok || w.limit == 0 || free >= w.walkBelow {
 		return false
 	}
-	written := w.written()
+	written, complete := w.written()
+	if !complete { // a folder that cannot be read could hold it all
+		written = w.freeAtStart - free
+	}
 	w.walkBelow = free - (w.limit - written)
 	return written > w.limit
 }
 
-func (w *diskWatch) written() (total int64) {
+func (w *diskWatch) written() (total int64, complete bool) {
+	complete = true
 	const clockTick = 10 * time.Millisecond // file times lag the clock by up to this
 	for _, folder := range w.folders {
-		// The sandbox is running, so entries come and go; what cannot be read is not counted.
-		_ = filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, _ error) error {
-			if entry == nil {
+		// The sandbox is running, so entries come and go.
+		_ = filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
+			if complete = complete && (err == nil || errors.Is(err, fs.ErrNotExist)); entry == nil {
 				return nil
 			}
-			if info, err := entry.Info(); err == nil {
+			if info, err := entry.Info(); err != nil {
+				complete = complete && errors.Is(err, fs.ErrNotExist)
+			} else {
 				if stat := info.Sys().(*syscall.Stat_t); time.Unix(stat.Ctim.Unix()).Add(clockTick).After(w.since) {
 					total += stat.Blocks * 512
 				}
@@ -72,5 +80,5 @@ func (w *diskWatch) written() (total int64) {
 			return nil
 		})
 	}
-	return total
+	return total, complete
 }

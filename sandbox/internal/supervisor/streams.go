@@ -2,11 +2,13 @@ package supervisor
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
-	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"aether/internal/wire"
@@ -17,7 +19,7 @@ import (
 // So the sandbox never holds a descriptor of the caller's, and no engine sees its output.
 type streams struct {
 	ends    []*os.File
-	outputs sync.WaitGroup
+	outputs errgroup.Group
 	closed  chan struct{}
 }
 
@@ -41,12 +43,27 @@ func carry(spec sandbox.Spec, ends []*os.File) *streams {
 		if to == nil {
 			to = io.Discard
 		}
-		s.outputs.Go(func() {
-			_, _ = io.Copy(to, struct{ io.Reader }{outputs[i]})
-			_ = outputs[i].Close()
+		s.outputs.Go(func() error {
+			defer outputs[i].Close()
+			_, err := io.Copy(to, untilError{outputs[i]})
+			if err == nil || errors.Is(err, unix.EPIPE) || errors.Is(err, io.ErrClosedPipe) {
+				return nil
+			}
+			return fmt.Errorf("pass on the command's output: %w", err)
 		})
 	}
 	return s
+}
+
+// untilError takes any error for the end: that is how a terminal's master says that its other side has closed.
+type untilError struct{ from io.Reader }
+
+func (r untilError) Read(data []byte) (int, error) {
+	n, err := r.from.Read(data)
+	if err != nil {
+		err = io.EOF
+	}
+	return n, err
 }
 
 func (s *streams) resize(master *os.File, sizes <-chan sandbox.Size) {
@@ -64,20 +81,19 @@ func (s *streams) resize(master *os.File, sizes <-chan sandbox.Size) {
 }
 
 // drain waits for the last output, but once ctx has ended not long for a reader that has stalled.
-func (s *streams) drain(ctx context.Context) {
-	drained := make(chan struct{})
-	go func() {
-		s.outputs.Wait()
-		close(drained)
-	}()
+func (s *streams) drain(ctx context.Context) error {
+	drained := make(chan error, 1)
+	go func() { drained <- s.outputs.Wait() }()
 	select {
-	case <-drained:
-		return
+	case err := <-drained:
+		return err
 	case <-ctx.Done():
 	}
 	select {
-	case <-drained:
+	case err := <-drained:
+		return err
 	case <-time.After(termGrace):
+		return nil
 	}
 }
 

@@ -44,7 +44,7 @@ func (s *Supervisor) Supervise(ctx context.Context, lost <-chan error) (sandbox.
 	}
 	defer conn.Close()
 	if ctx.Err() != nil {
-		return sandbox.Exit{Code: killedCode}, nil
+		return sandbox.Exit{Code: killedCode, Cancelled: true}, nil
 	}
 
 	limits := newWatch(s.spec, pid)
@@ -61,7 +61,7 @@ func (s *Supervisor) Supervise(ctx context.Context, lost <-chan error) (sandbox.
 	defer streams.close()
 	exit, err := await(ctx, alive, conn, limits)
 	if err == nil {
-		streams.drain(ctx)
+		err = streams.drain(ctx)
 	}
 	return exit, err
 }
@@ -153,7 +153,7 @@ func verdict(exited wire.Exited, exceeded sandbox.Limit, answerErr, lost error) 
 		return sandbox.Exit{}, problem.New(problem.Internal, "the sandbox was killed from outside before its command ended").
 			Hint("check whether the engine was stopped or the machine ran out of memory, then try again")
 	}
-	return sandbox.Exit{Code: exited.Code}, nil
+	return sandbox.Exit{Code: exited.Code, Cancelled: exited.Signalled}, nil
 }
 
 // watch looks after the limits that can stop a sandbox.
