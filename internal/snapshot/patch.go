@@ -55,7 +55,7 @@ func (s Store) patch(ctx context.Context, base *tree.Tree, patch []byte, scratch
 }
 
 func (s Store) patchExactly(ctx context.Context, base *tree.Tree, patch []byte, scratch string) (*tree.Tree, error) {
-	id, err := s.Bare.Patch(ctx, base.ID, patch, scratch)
+	id, err := s.Patch(ctx, base.ID, patch, scratch)
 	if err != nil {
 		return nil, err
 	}
