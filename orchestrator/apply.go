@@ -161,7 +161,7 @@ func (j *job) verifyMerged(ctx context.Context, merged *tree.Tree, unverified bo
 	if err := j.equip(ctx); err != nil {
 		return err
 	}
-	checks, err := j.verifyChange(ctx, merged, nil)
+	checks, err := j.verifyChange(ctx, merged)
 	if err != nil {
 		return err
 	}

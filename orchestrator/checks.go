@@ -28,8 +28,8 @@ type checkRun struct {
 }
 
 // verifyChange runs on candidate the checks that the change calls for, and says of each that
-// fails how it ends on the baseline. Known has those outcomes that need not be found out again.
-func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree, known map[string]store.CheckStatus) ([]store.Check, error) {
+// fails how it ends on the baseline.
+func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree) ([]store.Check, error) {
 	changes := tree.Diff(j.baseline.Tree, candidate)
 	var results []store.Check
 	for _, check := range j.settings.Checks {
@@ -50,7 +50,7 @@ func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree, known map[
 	for i, check := range j.settings.Checks {
 		if !results[i].Status.Fails() {
 			continue
-		} else if results[i].OnBaseline = known[check.Name]; results[i].OnBaseline != "" {
+		} else if results[i].OnBaseline = j.onBaseline[check.Name]; results[i].OnBaseline != "" {
 			continue
 		}
 		end := j.observer.Step("check " + check.Name + " (baseline)")
@@ -59,7 +59,7 @@ func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree, known map[
 		if err != nil {
 			return results, err
 		}
-		results[i].OnBaseline = result.Status
+		results[i].OnBaseline, j.onBaseline[check.Name] = result.Status, result.Status
 	}
 	return results, nil
 }

@@ -14,7 +14,7 @@ type Command struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Terminal       *Terminal
-	OnStart        func()
+	OnStart, OnEnd func() // around the time for which the terminal is the command's
 }
 
 // Terminal gives a command a terminal of its own.
@@ -25,6 +25,16 @@ type TerminalSize = sandbox.Size
 
 // shell has a prompt of its own: the folder's path is the host's, and the user must not take it for that.
 var shell = []string{"/bin/sh", "-c", `export PS1='(sandbox) $PWD $ '; command -v bash >/dev/null && exec bash; exec sh`}
+
+// connect gives a sandbox the command's streams, until end is called.
+func (c Command) connect(spec *sandbox.Spec) (end func()) {
+	spec.Env = append(spec.Env, c.Env...)
+	spec.Stdin, spec.Stdout, spec.Stderr, spec.Terminal, spec.OnStart = c.Stdin, c.Stdout, c.Stderr, c.Terminal, c.OnStart
+	if c.OnEnd == nil {
+		return func() {}
+	}
+	return c.OnEnd
+}
 
 // Exit says how a Command ended.
 type Exit struct {
@@ -58,10 +68,8 @@ func (o *Orchestrator) Exec(ctx context.Context, request Request, on *Run, comma
 	if len(command.Args) == 0 {
 		command.Args = shell
 	}
-	s := step{checkout: sealed, Spec: sandbox.Spec{
-		Args: command.Args, Env: command.Env, WorkDir: j.place.Folder, OnStart: command.OnStart,
-		Stdin: command.Stdin, Stdout: command.Stdout, Stderr: command.Stderr, Terminal: command.Terminal,
-	}}
+	s := step{checkout: sealed, Spec: sandbox.Spec{Args: command.Args, WorkDir: j.place.Folder}}
+	defer command.connect(&s.Spec)()
 	if request.Flags.Timeout != "" { // a shell has no deadline unless one is asked for
 		s.timeout = j.settings.Timeout
 	}

@@ -13,6 +13,7 @@ import (
 	"aether/internal/checkout"
 	"aether/internal/files"
 	"aether/internal/problem"
+	"aether/internal/skill"
 	"aether/internal/snapshot"
 )
 
@@ -65,13 +66,14 @@ func makePrivate(folder, userHome string) error {
 	return nil
 }
 
-func (h home) settings() string      { return filepath.Join(h.config, "config.toml") }
-func (h home) database() string      { return filepath.Join(h.state, "runs.db") }
-func (h home) probeNote() string     { return filepath.Join(h.state, "native-works") }
-func (h home) work() string          { return filepath.Join(h.state, "work") }
-func (h home) journals() string      { return filepath.Join(h.state, "journals") }
-func (h home) run(id string) string  { return filepath.Join(h.state, "runs", id) }
-func (h home) logs(id string) string { return filepath.Join(h.run(id), "logs") }
+func (h home) settings() string           { return filepath.Join(h.config, "config.toml") }
+func (h home) database() string           { return filepath.Join(h.state, "runs.db") }
+func (h home) probeNote() string          { return filepath.Join(h.state, "native-works") }
+func (h home) work() string               { return filepath.Join(h.state, "work") }
+func (h home) journals() string           { return filepath.Join(h.state, "journals") }
+func (h home) run(id string) string       { return filepath.Join(h.state, "runs", id) }
+func (h home) agentHome(id string) string { return filepath.Join(h.run(id), "home") }
+func (h home) logs(id string) string      { return filepath.Join(h.run(id), "logs") }
 
 // project is the part of the state that belongs to one working tree.
 type project struct {
@@ -88,8 +90,9 @@ func (p project) path(name string) string {
 	return filepath.Join(p.home.state, "projects", p.key, name)
 }
 
-func (p project) journal() string     { return filepath.Join(p.home.journals(), p.key) }
-func (p project) pool() checkout.Pool { return checkout.Pool{Dir: p.path("checkouts")} }
+func (p project) skills() skill.Library { return skill.Library{Dir: p.path("skills")} }
+func (p project) journal() string       { return filepath.Join(p.home.journals(), p.key) }
+func (p project) pool() checkout.Pool   { return checkout.Pool{Dir: p.path("checkouts")} }
 
 // A project's locks. Whoever takes both takes them in this order.
 const (

@@ -14,6 +14,7 @@ import (
 	"aether/internal/problem"
 	"aether/internal/secrets"
 	"aether/internal/snapshot"
+	"aether/internal/store"
 	"aether/seccomp"
 )
 
@@ -33,11 +34,12 @@ type job struct {
 	plainEnv, secretEnv []string
 	secrets             secrets.Values
 
-	baseline *snapshot.Baseline
-	order    map[string]int     // of the change's files, by their path in a run
-	tools    *tools             // set by equip
-	sealed   *checkout.Checkout // taken on first use
-	run      *Run               // nil for exec
+	baseline   *snapshot.Baseline
+	order      map[string]int               // of the change's files, by their path in a run
+	onBaseline map[string]store.CheckStatus // how checks end there, as far as that is known
+	tools      *tools                       // set by equip
+	sealed     *checkout.Checkout           // taken on first use
+	run        *Run                         // nil for exec
 	// unrecorded is set while the store has the run as running. If it stays set, the work is left to be recovered.
 	unrecorded bool
 }
@@ -52,7 +54,7 @@ func (o *Orchestrator) newJob(ctx context.Context, place config.Place) (*job, er
 	if err != nil {
 		return nil, err
 	}
-	return &job{Orchestrator: o, place: place, workspace: workspace, work: work, started: time.Now()}, nil
+	return &job{Orchestrator: o, place: place, workspace: workspace, work: work, started: time.Now(), onBaseline: map[string]store.CheckStatus{}}, nil
 }
 
 func (j *job) onClose(cleanup func()) { j.cleanups = append(j.cleanups, cleanup) }

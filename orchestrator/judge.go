@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"aether/internal/gate"
@@ -25,9 +26,9 @@ func (j *job) judge(ctx context.Context, extraction snapshot.Extraction, warmUp 
 	if err := j.db.Save(ctx, run); err != nil {
 		return "", err
 	}
-	known := warmUp.finish(ctx)
+	maps.Copy(j.onBaseline, warmUp.finish(ctx))
 	j.order = orderOf(run)
-	run.Checks, err = j.verifyChange(ctx, candidate, known)
+	run.Checks, err = j.verifyChange(ctx, candidate)
 	return verdictOf(run.Checks), err
 }
 
@@ -37,6 +38,10 @@ func (j *job) gate(ctx context.Context, extraction snapshot.Extraction) (violati
 	if violations = gate.Oversize(extraction.Oversize); violations == nil {
 		policy := gate.Policy{Scope: j.settings.Scope, Hider: j.settings.Hider, Secrets: j.secrets}
 		violations, err = gate.Check(ctx, j.workspace, j.baseline.Tree, extraction.Candidate, policy)
+	}
+	for _, path := range extraction.Unseen {
+		violations = slices.DeleteFunc(violations, func(v gate.Violation) bool { return v.Path == path })
+		violations = append(violations, gate.Violation{Path: path, Rule: gate.Scope, Reason: "exists, but was kept from the agent, whose change would replace it"})
 	}
 	for _, path := range j.run.Withheld {
 		violations = append(violations, gate.Violation{Path: path, Rule: gate.Sensitive, Reason: "is a hidden file, which no change can carry"})

@@ -104,7 +104,7 @@ func (o *Orchestrator) recoverRun(ctx context.Context, work *workFolder) error {
 	if err != nil {
 		return err
 	}
-	if run.Candidate.IsZero() && work.has(agentNote) {
+	if work.has(agentNote) {
 		if err := work.awaitSandboxes(ctx); err != nil {
 			return err
 		}

@@ -1,44 +1,100 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
+	"aether/internal/agent"
 	"aether/internal/checkout"
 	"aether/internal/config"
-	"aether/internal/gate"
-	"aether/internal/pattern"
+	"aether/internal/phrase"
 	"aether/internal/problem"
 	"aether/internal/runlog"
-	"aether/internal/snapshot"
 	"aether/internal/store"
-	"aether/internal/tree"
 	"aether/sandbox"
 )
 
-// Run lets a command change a copy of the baseline, and judges what it leaves. Stdin may be nil.
-func (o *Orchestrator) Run(ctx context.Context, request Request, args []string, stdin io.Reader) (*Run, error) {
-	j, _, err := o.start(ctx, request, nil)
+// Task is what a run is to do: a command, or else a prompt for a coding agent.
+type Task struct {
+	Command []string
+	Stdin   io.Reader // the command's; may be nil
+
+	Prompt string
+	// Interactive, if set, has the terminal on which to open the agent's own interface.
+	Interactive *Command
+
+	// Continue, if set, is the run to follow up: its settings, its change and its conversation carry over.
+	Continue *Run
+	// Expect, if set, is the digest of a Preview that must still hold.
+	Expect string
+}
+
+// Run lets an agent change a copy of the baseline, and judges what it leaves.
+func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Run, error) {
+	j, _, err := o.start(ctx, request, task.Continue)
 	if err != nil {
 		return nil, err
 	}
 	defer j.close(ctx)
-	return j.record(ctx, &Run{Kind: store.KindCommand, Subject: config.Quote(args)}, func(ctx context.Context) (store.Status, error) {
-		return j.runAgent(ctx, sandbox.Spec{Args: args, Stdin: stdin, WorkDir: j.place.Folder})
-	})
+	a, err := j.assign(ctx, request, task)
+	if err != nil {
+		return nil, err
+	}
+	if task.Expect != "" {
+		if preview, err := a.preview(); err != nil {
+			return nil, err
+		} else if preview.Digest != task.Expect {
+			return nil, problem.New(problem.Usage, "what the agent would be given has changed since that digest was made").Hint("look again with --dry-run")
+		}
+	}
+	run := &Run{Kind: store.KindCommand, Subject: config.Quote(task.Command)}
+	if a.talk != nil {
+		run.Kind, run.Subject = store.KindPrompt, cmp.Or(task.Prompt, "(interactive)")
+		if err := a.talk.open(ctx, run); err != nil {
+			return nil, err
+		}
+		defer a.talk.broker.Close()
+	}
+	if err := a.describe(ctx, run); err != nil {
+		return nil, err
+	}
+	return j.record(ctx, run, a.rounds)
 }
 
-func (j *job) runAgent(ctx context.Context, command sandbox.Spec) (store.Status, error) {
-	warmUp, err := j.startWarmUp(ctx)
+// rounds has the agent work, and mend what is refused, until its change stands or the rounds are used up.
+func (a *assignment) rounds(ctx context.Context) (store.Status, error) {
+	warmUp, err := a.startWarmUp(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer warmUp.abandon()
-	result, agentErr := j.agentStep(ctx, command)
-	if !j.work.has(agentNote) {
+	var reasons []agent.Quoted
+	for {
+		status, err := a.round(ctx, reasons, warmUp)
+		mendable := status == store.Failed || status == store.Rejected && a.run.KeptBy == ""
+		if err != nil || !mendable || a.run.Agent.Rounds > a.repairs {
+			return status, err
+		} else if a.talk != nil && a.talk.broker.Spent() != "" {
+			a.notef("there is no repair: the agent has %s", a.talk.broker.Spent())
+			return status, nil
+		}
+		reasons, a.run.Violations, a.run.Checks = a.reasons(), nil, nil
+		if err := a.db.Save(ctx, a.run); err != nil {
+			return "", err
+		}
+	}
+}
+
+// round is one turn of the agent's, judged afresh. Reasons say why the last one was refused.
+func (a *assignment) round(ctx context.Context, reasons []agent.Quoted, warmUp *warmUp) (store.Status, error) {
+	a.run.Agent.Rounds++
+	result, agentErr := a.agentStep(ctx, reasons)
+	if !a.work.has(agentNote) {
 		return "", agentErr
 	}
 
@@ -46,43 +102,94 @@ func (j *job) runAgent(ctx context.Context, command sandbox.Spec) (store.Status,
 	saving := context.WithoutCancel(ctx)
 	if agentErr != nil {
 		warmUp.abandon()
-		if err := j.work.awaitSandboxes(saving); err != nil {
-			return "", errors.Join(agentErr, err, j.keep(j.run, j.work.path))
+		if err := a.work.awaitSandboxes(saving); err != nil {
+			return "", errors.Join(agentErr, err, a.keep(a.run, a.work.path))
 		}
 	}
-	extraction, err := j.extract(saving, j.workspace, j.run, j.work.path)
+	extraction, err := a.extract(saving, a.workspace, a.run, a.work.path)
 	switch {
 	case err != nil || agentErr != nil:
 		return "", errors.Join(agentErr, err)
 	case !result.succeeded():
 		return store.AgentFailed, nil
 	}
-	return j.judge(ctx, extraction, warmUp)
+	return a.judge(ctx, extraction, warmUp)
 }
 
-func (j *job) agentStep(ctx context.Context, command sandbox.Spec) (result outcome, err error) {
-	end := j.observer.Step("agent")
-	defer func() { end(err == nil && result.succeeded(), describeOutcome(result, err)) }()
-	worktree, err := j.project().pool().Take(checkout.Writable, j.work.path, j.baseline.ID)
-	if err == nil {
-		err = worktree.Sync(ctx, j.workspace.Store, j.baseline.Tree, j.mtimes(j.baseline.Tree))
+func (a *assignment) agentStep(ctx context.Context, reasons []agent.Quoted) (result outcome, err error) {
+	title := "agent"
+	if reasons != nil {
+		title = fmt.Sprintf("repair %d", a.run.Agent.Rounds-1)
 	}
-	if err == nil {
-		err = os.WriteFile(j.work.entry(agentNote), nil, 0o600)
+	if a.task.Interactive == nil { // else the screen is the agent's
+		end := a.observer.Step(title)
+		defer func() { end(err == nil && result.succeeded(), describeOutcome(result, err)) }()
 	}
+	s := step{Spec: sandbox.Spec{Args: a.task.Command, Stdin: a.task.Stdin, WorkDir: a.place.Folder}, timeout: a.timeout, noCache: a.settings.Read != nil}
+	if s.checkout, err = a.checkOut(ctx); err != nil {
+		return result, err
+	}
+	echo := a.observer.Output
+	if a.task.Interactive != nil {
+		echo = nil
+	}
+	log, err := runlog.Create(a.home.logs(a.run.ID), title, a.secrets, echo)
 	if err != nil {
 		return result, err
 	}
-	log, err := runlog.Create(j.home.logs(j.run.ID), "agent", j.secrets, j.observer.Output)
-	if err != nil {
-		return result, err
+	s.Stdout, a.run.Agent.Log = log, log.Name()
+	if a.talk != nil {
+		result, err = a.talk.round(ctx, s, reasons, log)
+	} else {
+		if reasons != nil {
+			s.Stdin = strings.NewReader(agent.Repair(reasons))
+		}
+		result, err = a.runStep(ctx, s)
 	}
-	command.Stdout, j.run.Agent.Log = log, log.Name()
-	result, err = j.runStep(ctx, step{Spec: command, checkout: worktree, timeout: j.settings.Timeout})
 	if result.duration > 0 {
-		j.run.Agent.ExitCode, j.run.Agent.Stopped = &result.code, result.stopped
+		a.run.Agent.ExitCode, a.run.Agent.Stopped = &result.code, result.stopped
 	}
 	return result, errors.Join(err, log.Close())
+}
+
+// checkOut returns the agent's checkout. Later rounds find it as the last one left it.
+func (a *assignment) checkOut(ctx context.Context) (*checkout.Checkout, error) {
+	if a.work.has(agentNote) {
+		return checkout.In(a.work.path, checkout.Writable), nil
+	}
+	worktree, err := a.project().pool().Take(checkout.Writable, a.work.path, a.view.ID)
+	if err == nil {
+		err = worktree.Sync(ctx, a.workspace.Store, a.view, a.mtimes(a.view))
+	}
+	if err == nil && a.talk != nil {
+		err = a.talk.agent.PrepareWorktree(worktree.Worktree())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return worktree, os.WriteFile(a.work.entry(agentNote), nil, 0o600)
+}
+
+// reasons returns what was wrong with the last round, short enough for a prompt.
+func (a *assignment) reasons() (reasons []agent.Quoted) {
+	const violationsShown, logLines, logBytes = 50, 80, 8 << 10
+	var lines []string
+	for _, v := range a.run.Violations[:min(len(a.run.Violations), violationsShown)] {
+		lines = append(lines, fmt.Sprintf("%s: %q %s", v.Rule, v.Path, v.Reason))
+	}
+	if lines != nil {
+		reasons = append(reasons, agent.Quoted{Source: "the gate's " + phrase.Count(len(a.run.Violations), "refusal"), Text: strings.Join(lines, "\n")})
+	}
+	for _, check := range a.run.Checks {
+		if !check.Status.Fails() {
+			continue
+		}
+		excerpt, _ := a.LogExcerpt(a.run, check.Log, logLines) // the outcome is worth telling without it
+		output := strings.Join(excerpt, "")
+		reasons = append(reasons, agent.Quoted{Source: "the check " + check.Name, Text: fmt.Sprintf("$ %s\n%s\n%s, exit code %d %s\nwithout your change: %s",
+			check.Command, output[max(len(output)-logBytes, 0):], check.Status, check.ExitCode, check.Reason, check.OnBaseline)})
+	}
+	return reasons
 }
 
 func describeOutcome(result outcome, err error) string {
@@ -95,41 +202,4 @@ func describeOutcome(result outcome, err error) string {
 		return result.stopped
 	}
 	return fmt.Sprintf("exit %d", result.code)
-}
-
-// extract records what is in the writable checkout in holder as the run's candidate.
-// If that cannot be done, the checkout is kept with the run.
-func (o *Orchestrator) extract(ctx context.Context, workspace *snapshot.Workspace, run *Run, holder string) (snapshot.Extraction, error) {
-	extraction, baseline, err := extractFrom(ctx, workspace, holder, run.Baseline, nil)
-	if err != nil || extraction.Candidate == nil {
-		return extraction, errors.Join(err, o.keep(run, holder))
-	}
-	run.LeftBehind = store.PathsOf(extraction.LeftBehind)
-	return extraction, describeChange(ctx, workspace.Store, run, baseline, extraction)
-}
-
-func extractFrom(ctx context.Context, workspace *snapshot.Workspace, holder string, baselineID tree.ID, drop pattern.Set) (snapshot.Extraction, *tree.Tree, error) {
-	worktree := checkout.In(holder, checkout.Writable)
-	baseline := worktree.Manifest().Tree()
-	if baseline.ID != baselineID {
-		return snapshot.Extraction{}, nil, problem.New(problem.Internal, "the record of the agent's checkout is lost").Hint("its files are in %s", worktree.Worktree())
-	}
-	extraction, err := workspace.Extract(ctx, worktree.Worktree(), worktree.Manifest(), baseline, drop, gate.SizeLimit)
-	if err != nil {
-		err = fmt.Errorf("read what the agent left: %w", err)
-	}
-	return extraction, baseline, err
-}
-
-// keep moves the agent's checkout out of the pool's reach, for `verify RUN --drop`.
-func (o *Orchestrator) keep(run *Run, holder string) error {
-	kept := checkout.In(o.home.run(run.ID), checkout.Writable)
-	err := os.MkdirAll(o.home.run(run.ID), 0o700)
-	if err == nil && !kept.Exists() {
-		err = checkout.In(holder, checkout.Writable).MoveTo(o.home.run(run.ID))
-	}
-	if err == nil {
-		run.KeptBy = run.ID
-	}
-	return err
 }

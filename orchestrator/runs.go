@@ -46,7 +46,7 @@ func (o *Orchestrator) Find(ctx context.Context, dir, prefix string) (*Run, erro
 	case err != nil:
 		return nil, err
 	case len(runs) == 0 && prefix == "":
-		return nil, problem.New(problem.Usage, "there is no run in this repository yet").Hint("start one with `aether run -- COMMAND`")
+		return nil, problem.New(problem.Usage, "there is no run in this repository yet").Hint("start one with `aether run \"PROMPT\"` or `aether run -- COMMAND`")
 	case len(runs) == 0:
 		return nil, problem.New(problem.Usage, "there is no run %q", prefix).Hint("see `aether ls`")
 	case len(runs) > 1 && prefix != "":
@@ -172,7 +172,7 @@ func (o *Orchestrator) removeFiles(ctx context.Context, run *Run) error {
 	if err != nil {
 		return err
 	} else if slices.ContainsFunc(others, func(other *Run) bool { return other.KeptBy == run.KeptBy && other.ID != run.ID }) {
-		return files.RemoveAll(o.home.logs(run.ID))
+		return errors.Join(files.RemoveAll(o.home.logs(run.ID)), files.RemoveAll(o.home.agentHome(run.ID)))
 	}
 	return errors.Join(files.RemoveAll(o.home.run(run.KeptBy)), files.RemoveAll(o.home.run(run.ID)))
 }

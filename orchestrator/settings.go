@@ -21,23 +21,26 @@ import (
 // settingsFiles are the user's settings and the repository's.
 type settingsFiles struct{ user, repository config.File }
 
-// readSettings takes the repository's file from commit, or from the working tree if that is "".
-func (o *Orchestrator) readSettings(ctx context.Context, workspace *snapshot.Workspace, commit string) (both settingsFiles, err error) {
-	besideUsers := func(name string) (io.ReadCloser, error) {
+func (o *Orchestrator) readUserSettings() (config.File, error) {
+	return readIfPresent(o.home.settings(), func(name string) (io.ReadCloser, error) {
 		if rest, ok := strings.CutPrefix(name, "~/"); ok {
 			name = filepath.Join(userHome(), rest)
 		} else if !filepath.IsAbs(name) {
 			name = filepath.Join(o.home.config, name)
 		}
 		return os.Open(name)
-	}
+	}, config.ReadUser)
+}
+
+// readSettings takes the repository's file from commit, or from the working tree if that is "".
+func (o *Orchestrator) readSettings(ctx context.Context, workspace *snapshot.Workspace, commit string) (both settingsFiles, err error) {
 	inRepository := func(name string) (io.ReadCloser, error) {
 		if commit == "" {
 			return openInRoot(workspace.Root, name)
 		}
 		return openCommitted(ctx, workspace, commit, path.Clean(name))
 	}
-	if both.user, err = readIfPresent(o.home.settings(), besideUsers, config.ReadUser); err == nil {
+	if both.user, err = o.readUserSettings(); err == nil {
 		both.repository, err = readIfPresent(config.FileName, inRepository, config.ReadRepository)
 	}
 	return both, err

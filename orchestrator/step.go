@@ -25,6 +25,9 @@ type step struct {
 	checkout  *checkout.Checkout
 	timeout   time.Duration
 	noSecrets bool
+	noCache   bool // it holds the code of files that this step may not see
+	// watch, if set, is called when the command starts. Until ended is closed, it may halt the command with a reason.
+	watch func(halt func(reason string), ended <-chan struct{})
 	// inspect, if set, sees the layers after the sandbox has ended. Either may be nil.
 	inspect func(worktree, cache *sandbox.Layer) error
 }
@@ -38,6 +41,11 @@ type outcome struct {
 }
 
 func (o outcome) succeeded() bool { return o.code == 0 && o.stopped == "" }
+
+// halted is why a step's watch has stopped it.
+type halted string
+
+func (h halted) Error() string { return string(h) }
 
 var errTimeout = errors.New("timed out")
 
@@ -55,7 +63,7 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	cache, mounted, err := j.tools.mount(&spec, b)
+	cache, mounted, err := j.tools.mount(&spec, b, !s.noCache)
 	defer mounted.Close()
 	if err != nil {
 		return outcome{}, err
@@ -68,6 +76,9 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 		if s.OnStart != nil {
 			s.OnStart()
 		}
+		if s.watch != nil {
+			s.watch(func(reason string) { stop(halted(reason)) }, running.Done())
+		}
 		if started = time.Now(); s.timeout > 0 {
 			deadline := time.AfterFunc(s.timeout, func() { stop(errTimeout) })
 			context.AfterFunc(running, func() { deadline.Stop() })
@@ -79,6 +90,9 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 		return outcome{}, err // the box stays, for release to dismantle
 	}
 	result := j.explain(exit, exit.Cancelled && errors.Is(context.Cause(running), errTimeout), s.timeout)
+	if reason, ok := errors.AsType[halted](context.Cause(running)); ok {
+		result.stopped = string(reason)
+	}
 	result.duration = time.Since(started)
 	if s.inspect != nil {
 		err = s.inspect(worktree, cache)
@@ -94,9 +108,7 @@ func (j *job) describe(s step, b box) (spec sandbox.Spec, layer *sandbox.Layer, 
 	if spec.Env = slices.Concat(j.plainEnv, s.Env); !s.noSecrets {
 		spec.Env = append(spec.Env, j.secretEnv...)
 	}
-	for _, folder := range j.settings.Mounts {
-		spec.Mounts = append(spec.Mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: folder, Target: folder})
-	}
+	spec.Mounts = slices.Concat(readOnly(j.settings.Mounts), s.Mounts)
 	worktree := sandbox.Mount{Kind: sandbox.Writable, Source: s.checkout.Worktree(), Target: j.place.Root}
 	if s.checkout.Kind() == checkout.Sealed {
 		if layer, err = sandbox.NewLayer(s.checkout.Worktree(), b.entry("worktree")); err != nil {
@@ -106,6 +118,14 @@ func (j *job) describe(s step, b box) (spec sandbox.Spec, layer *sandbox.Layer, 
 	}
 	spec.Mounts = append(spec.Mounts, worktree, s.checkout.Objects())
 	return spec, layer, nil
+}
+
+// readOnly shows the host's files and folders at their own paths.
+func readOnly(paths []string) (mounts []sandbox.Mount) {
+	for _, path := range paths {
+		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: path, Target: path})
+	}
+	return mounts
 }
 
 func (j *job) explain(exit sandbox.Exit, timedOut bool, timeout time.Duration) outcome {

@@ -85,13 +85,19 @@ func (t *tools) cacheIsStale() (bool, error) {
 
 // mount adds throwaway layers over the modules and the build cache to a sandbox.
 // It returns the cache's layer, and what keeps that cache on its shelf.
-func (t *tools) mount(spec *sandbox.Spec, b box) (*sandbox.Layer, *images.Shelved, error) {
+func (t *tools) mount(spec *sandbox.Spec, b box, withCache bool) (*sandbox.Layer, *images.Shelved, error) {
 	if t.cache == nil {
 		return nil, nil, nil
 	}
 	modules, err := sandbox.NewLayer(t.modules.Path, b.entry("modules"))
 	if err != nil {
 		return nil, nil, err
+	}
+	spec.Mounts = append(spec.Mounts, modules.At(images.GoModulesPath))
+	spec.Env = append([]string{"GOMODCACHE=" + images.GoModulesPath, "GOCACHE=" + images.GoCachePath}, spec.Env...)
+	if !withCache {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Kind: sandbox.Memory, Target: images.GoCachePath})
+		return nil, nil, nil
 	}
 	current, _, err := t.cache.Open(t.stamp)
 	if err != nil {
@@ -101,7 +107,6 @@ func (t *tools) mount(spec *sandbox.Spec, b box) (*sandbox.Layer, *images.Shelve
 	if err != nil {
 		return nil, current, err
 	}
-	spec.Mounts = append(spec.Mounts, modules.At(images.GoModulesPath), cache.At(images.GoCachePath))
-	spec.Env = append([]string{"GOMODCACHE=" + images.GoModulesPath, "GOCACHE=" + images.GoCachePath}, spec.Env...)
+	spec.Mounts = append(spec.Mounts, cache.At(images.GoCachePath))
 	return cache, current, nil
 }

@@ -41,7 +41,7 @@ func (o *Orchestrator) Verify(ctx context.Context, request Request, subject Subj
 		earlier := subject.Run
 		run = &Run{Kind: earlier.Kind, Subject: earlier.Subject, Parent: earlier.ID, Withheld: slices.DeleteFunc(earlier.Withheld, pattern.Set(drop).Match)}
 		if extraction, err = j.changeOf(ctx, earlier, drop); extraction.Candidate == nil {
-			run.KeptBy = earlier.KeptBy
+			run.KeptBy, run.Start, run.View = earlier.KeptBy, earlier.Start, earlier.View
 		}
 	case subject.Patch != nil:
 		run.Kind, run.Subject = store.KindPatch, subject.PatchName
@@ -105,7 +105,7 @@ func (j *job) changeOf(ctx context.Context, earlier *Run, drop pattern.Set) (ext
 			err = j.workspace.Store.Save(ctx, extraction.Candidate, whole)
 		}
 	case earlier.KeptBy != "":
-		extraction, _, err = extractFrom(ctx, j.workspace, j.home.run(earlier.KeptBy), earlier.Baseline, drop)
+		extraction, _, err = extractFrom(ctx, j.workspace, j.home.run(earlier.KeptBy), earlier, drop)
 	default:
 		err = HasChange(earlier)
 	}

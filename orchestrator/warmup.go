@@ -20,6 +20,7 @@ type warmUp struct {
 	stop     context.CancelCauseFunc
 	done     chan struct{}
 	outcomes map[string]store.CheckStatus
+	finished bool
 }
 
 func (j *job) startWarmUp(ctx context.Context) (*warmUp, error) {
@@ -27,7 +28,7 @@ func (j *job) startWarmUp(ctx context.Context) (*warmUp, error) {
 		return nil, err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
-	w := &warmUp{j.observer, stop, make(chan struct{}), map[string]store.CheckStatus{}}
+	w := &warmUp{j.observer, stop, make(chan struct{}), map[string]store.CheckStatus{}, false}
 	go func() {
 		defer close(w.done)
 		for i, check := range j.settings.Checks {
@@ -45,9 +46,10 @@ func (j *job) startWarmUp(ctx context.Context) (*warmUp, error) {
 
 // finish waits a while for the warm-up, and returns how the checks that it completed ended.
 func (w *warmUp) finish(ctx context.Context) map[string]store.CheckStatus {
-	if w == nil {
+	if w == nil || w.finished {
 		return nil
 	}
+	w.finished = true
 	end := w.observer.Step("warm the build cache")
 	defer time.AfterFunc(warmUpGrace, func() { w.stop(errWarmEnough) }).Stop()
 	<-w.done

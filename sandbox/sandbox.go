@@ -9,6 +9,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"net"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -59,8 +60,17 @@ type Spec struct {
 	Stdout, Stderr io.Writer
 	// Terminal, if set, gives the command a terminal of its own between Stdin and Stdout.
 	Terminal *Terminal
+	// Port, if set, is the sandbox's one line out.
+	Port *Port
 	// OnStart, if set, is called when the command starts: the moment from which to count a deadline.
 	OnStart func()
+}
+
+// Port is a TCP port on a sandbox's own loopback that the caller answers.
+type Port struct {
+	Number uint16
+	// Serve must return once the listener is closed, which it is when the command ends. Run waits for that.
+	Serve func(net.Listener)
 }
 
 // Terminal holds a terminal's first size and reports the later ones.

@@ -99,6 +99,13 @@ func startCommand(launcher *wire.Conn, request wire.Start) ([]*os.File, error) {
 		return nil, err
 	}
 	defer wire.CloseAll(inner[:])
+	if request.Port != 0 {
+		listener, err := listen(request.Port)
+		if err != nil {
+			return nil, err
+		}
+		outer = append(outer, listener)
+	}
 	return outer, launcher.Send(request.Command, inner[:]...)
 }
 

@@ -15,7 +15,8 @@ import (
 // urfave/cli stops reading flags at the first operand, and drops a "--".
 func (s *session) readArguments(app *cli.App, args []string) ([]string, error) {
 	var command *cli.Command
-	var flags, operands []string
+	var names, flags, operands []string
+	choices := app.Commands
 	own := args
 	if i := slices.Index(args, "--"); i >= 0 {
 		own = args[:i]
@@ -35,9 +36,11 @@ func (s *session) readArguments(app *cli.App, args []string) ([]string, error) {
 			}
 		case arg == "-h" || arg == "--help" || arg == "help" && command == nil:
 			flags = append(flags, "--help")
-		case command == nil:
-			command, err = findCommand(app, strings.Replace(arg, "--version", "version", 1))
-		case arg == "-" || !strings.HasPrefix(arg, "-"):
+		case choices != nil:
+			if command, err = findCommand(choices, strings.Replace(arg, "--version", "version", 1)); err == nil {
+				names, choices = append(names, command.Name), command.Subcommands
+			}
+		case arg == "-" || !strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "- "): // the last is a prompt that starts with a list
 			operands = append(operands, arg)
 		default:
 			var taken []string
@@ -51,25 +54,23 @@ func (s *session) readArguments(app *cli.App, args []string) ([]string, error) {
 	switch {
 	case command == nil && s.hasDashes:
 		return nil, problem.New(problem.Usage, "a command of aether's must come before --").Hint("try `aether run -- COMMAND`")
-	case command == nil:
-		return []string{"--help"}, nil
-	case slices.Contains(flags, "--help"):
-		return []string{command.Name, "--help"}, nil
+	case choices != nil || slices.Contains(flags, "--help"):
+		return append(names, "--help"), nil
 	case s.hasDashes && command.Name != "run" && command.Name != "exec":
 		return nil, usage(command, "%s runs no command, so it takes no --", command.Name)
 	}
-	return slices.Concat([]string{command.Name}, flags, operands), nil
+	return slices.Concat(names, flags, []string{"--"}, operands), nil
 }
 
-func findCommand(app *cli.App, name string) (*cli.Command, error) {
-	if command := app.Command(name); command != nil {
-		return command, nil
-	} else if strings.HasPrefix(name, "-") {
-		return nil, problem.New(problem.Usage, "%s must come after a command", name).Hint("see `aether --help`")
-	}
+func findCommand(choices []*cli.Command, name string) (*cli.Command, error) {
 	var names []string
-	for _, command := range app.Commands {
-		names = append(names, command.Name)
+	for _, command := range choices {
+		if names = append(names, command.Name); command.Name == name {
+			return command, nil
+		}
+	}
+	if strings.HasPrefix(name, "-") {
+		return nil, problem.New(problem.Usage, "%s must come after a command", name).Hint("see `aether --help`")
 	}
 	return nil, problem.New(problem.Usage, "there is no command %q; the nearest is %q", name, config.Nearest(name, names)).Hint("see `aether --help`")
 }

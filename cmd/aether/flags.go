@@ -34,6 +34,7 @@ func baseFlag() cli.Flag {
 
 const (
 	sandboxCategory = "The sandbox:"
+	agentCategory   = "The agent:"
 	judgeCategory   = "The gate and the checks:"
 )
 
@@ -61,6 +62,19 @@ func judgeFlags() []cli.Flag {
 	}
 }
 
+// promptFlags are for an agent that is given a prompt, and mean nothing to a command.
+func promptFlags() []cli.Flag {
+	return []cli.Flag{
+		single(agentCategory, "agent", "`NAME` is claude, codex, gemini, opencode, or one from config.toml"),
+		single(agentCategory, "model", "the model's `NAME`, as that agent takes it"),
+		single(agentCategory, "base-url", "the `URL` of a gateway or a local model, as that agent takes it"),
+		single(agentCategory, "max-tokens", "stop the agent after `N` tokens, such as 500k"),
+		single(agentCategory, "max-requests", "stop the agent after `N` requests"),
+		single(agentCategory, "prompt-file", "read the prompt from `FILE`"),
+		&cli.BoolFlag{Category: agentCategory, Name: "interactive", Aliases: []string{"i"}, Usage: "open the agent's own interface", DisableDefaultText: true},
+	}
+}
+
 // request gathers the flags that a command has. One that it lacks reads as unset.
 func (s *session) request(c *cli.Context) orchestrator.Request {
 	return orchestrator.Request{
@@ -69,6 +83,8 @@ func (s *session) request(c *cli.Context) orchestrator.Request {
 			Scope: c.StringSlice("scope"), Hide: c.StringSlice("hide"), Public: c.StringSlice("public"),
 			Env: c.StringSlice("env"), SecretEnv: c.StringSlice("secret-env"),
 			Checks: c.StringSlice("check"), CheckCommands: c.StringSlice("check-cmd"),
+			Read: c.StringSlice("read"), Agent: c.String("agent"), Model: c.String("model"), BaseURL: c.String("base-url"),
+			Repair: c.String("repair"), MaxTokens: c.String("max-tokens"), MaxRequests: c.String("max-requests"),
 			Backend: c.String("backend"), Image: c.String("image"), Seccomp: c.String("seccomp"),
 			Memory: c.String("memory"), CPUs: c.String("cpus"), Timeout: c.String("timeout"), CheckTimeout: c.String("check-timeout"),
 		},

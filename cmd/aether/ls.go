@@ -33,7 +33,7 @@ func lsCommand(s *session) *cli.Command {
 			case s.json:
 				return s.printJSON(store.List[*orchestrator.Run](runs))
 			case len(runs) == 0:
-				fmt.Fprintln(os.Stderr, "There are no runs here yet. Start one with: aether run -- COMMAND")
+				fmt.Fprintln(os.Stderr, "There are no runs here yet. Start one with: aether run \"PROMPT\"")
 				return nil
 			}
 			return ui.List(os.Stdout, ui.StyleFor(os.Stdout), runs, c.Bool("all"))

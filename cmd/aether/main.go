@@ -99,28 +99,34 @@ func newApp(s *session) *cli.App {
 	app := &cli.App{
 		Name:      "aether",
 		HelpName:  "aether",
-		Usage:     "let a command change your repository without trusting it, or its tests",
+		Usage:     "let a coding agent change your repository without trusting it, or its tests",
 		UsageText: "aether [-C DIR] COMMAND [flags] [RUN]",
-		Description: "The command and the checks run in containers with no network. Only a change that is in scope and\n" +
-			"passes its checks reaches your files, and it can be undone. Start with: aether run -- COMMAND\n\n" +
+		Description: "The agent and the checks run in containers with no network. Only a change that is in scope and\n" +
+			"passes its checks reaches your files, and it can be undone. Start with: aether run \"PROMPT\"\n\n" +
 			"RUN is an id or the start of one. Without it, a command takes the newest run in this repository.",
 		Flags: []cli.Flag{&cli.StringFlag{Name: "C", Usage: "act as if started in `DIR`"}},
 		Commands: []*cli.Command{
 			runCommand(s), verifyCommand(s), execCommand(s), lsCommand(s), showCommand(s), diffCommand(s), logsCommand(s),
-			applyCommand(s), undoCommand(s), stopCommand(s), rmCommand(s), trustCommand(s), versionCommand(s),
+			applyCommand(s), undoCommand(s), stopCommand(s), rmCommand(s), trustCommand(s), keyCommand(s), skillCommand(s), versionCommand(s),
 		},
 		HideVersion:               true,
 		HideHelpCommand:           true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
 	}
-	for _, command := range app.Commands {
-		command.HideHelpCommand = true // "h" is the start of some run's id
-		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usage(command, "%v", err) }
-	}
+	adopt(app.Name, app.Commands)
 	return app
 }
 
+func adopt(parent string, commands []*cli.Command) {
+	for _, command := range commands {
+		command.HelpName = parent + " " + command.Name
+		command.HideHelpCommand = true // "h" is the start of some run's id
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usage(command, "%v", err) }
+		adopt(command.HelpName, command.Subcommands)
+	}
+}
+
 func usage(command *cli.Command, format string, args ...any) error {
-	return problem.New(problem.Usage, format, args...).Hint("see `aether %s --help`", command.Name)
+	return problem.New(problem.Usage, format, args...).Hint("see `%s --help`", command.HelpName)
 }

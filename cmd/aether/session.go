@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -50,6 +51,16 @@ func (s *session) onRun(do func(*cli.Context, *orchestrator.Run) error) cli.Acti
 	})
 }
 
+// onName is action for a command that needs one operand.
+func (s *session) onName(do func(*cli.Context, string) error) cli.ActionFunc {
+	return s.action(math.MaxInt, func(c *cli.Context) error {
+		if c.NArg() != 1 { // a second is not repeated, as it may be a key
+			return usage(c.Command, "%s takes one name", c.Command.Name)
+		}
+		return do(c, c.Args().First())
+	})
+}
+
 // find refuses an id that is given but empty: a script's unset variable must not mean the newest run.
 func (s *session) find(c *cli.Context, id string, given bool) (*orchestrator.Run, error) {
 	if given && id == "" {
@@ -70,10 +81,10 @@ func (s *session) summary(run *orchestrator.Run, full bool) ui.Summary {
 	return ui.Summary{Run: run, Style: ui.StyleFor(os.Stdout), Tail: tail, Full: full}
 }
 
-// say prints a run as JSON, or else one line about it.
-func (s *session) say(run *orchestrator.Run, format string, args ...any) error {
+// say prints a document as JSON, or else one line about it.
+func (s *session) say(document any, format string, args ...any) error {
 	if s.json {
-		return s.printJSON(run)
+		return s.printJSON(document)
 	}
 	_, err := fmt.Printf(format+"\n", args...)
 	return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -99,4 +100,15 @@ func TestARunOnATerminal(t *testing.T) {
 			t.Errorf("%v under NO_COLOR: %q", args, shown)
 		}
 	}
+}
+
+// typeUntil types keys again and again, for a program that may not be listening yet or that asks twice.
+func (s *screen) typeUntil(text, keys string) {
+	s.Helper()
+	seen := len(s.text())
+	testenv.Until(s, "the screen shows "+text, func() bool {
+		_, _ = s.master.WriteString(keys)
+		time.Sleep(200 * time.Millisecond)
+		return strings.Contains(s.text()[seen:], " "+text+"  ")
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -55,17 +56,10 @@ func askTrust(ctx context.Context) func([]string) bool {
 	return func(widenings []string) bool {
 		listWidenings(os.Stderr, "asks to", widenings)
 		fmt.Fprint(os.Stderr, "Trust these settings? [y/N] ")
-		answered := make(chan string, 1)
-		go func() {
-			answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
-			answered <- strings.ToLower(strings.TrimSpace(answer))
-		}()
-		select {
-		case answer := <-answered:
-			return answer == "y" || answer == "yes"
-		case <-ctx.Done():
+		answer, err := awaitInput(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+		if err != nil { // no answer is no
 			fmt.Fprintln(os.Stderr)
-			return false
 		}
+		return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 	}
 }

@@ -21,6 +21,7 @@ type world struct {
 	*testing.T
 	dir, repo string
 	env       []string
+	modelURL  string
 	program   string
 	user      *syscall.Credential
 }
@@ -33,7 +34,7 @@ func environment(t *testing.T, dir, backend string) []string {
 	testenv.Program(t, "aether-init")
 	path := filepath.Dir(testenv.Program(t, "aether")) + ":" + os.Getenv("PATH")
 	return []string{
-		"HOME=" + dir + "/home", "AETHER_HOME=" + dir + "/state", "PATH=" + path, "TERM=xterm",
+		"HOME=" + dir + "/home", "AETHER_HOME=" + dir + "/state", "PATH=" + path, "TERM=xterm", "DBUS_SESSION_BUS_ADDRESS=unix:path=" + dir + "/no-bus",
 		"DOCKER_HOST=" + os.Getenv("DOCKER_HOST"), "CONTAINERD_ADDRESS=" + os.Getenv("CONTAINERD_ADDRESS"),
 	}
 }

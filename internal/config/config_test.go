@@ -94,6 +94,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"[sandbox]\nmounts = '/var'":                               "sockets",
 		"[sandbox]\nmounts = 'data'":                               "must start with /",
 		"[sandbox]\nseccomp = 'strcit'":                            "the seccomp profile strcit",
+		"[agents.claude]\nbase_url = 'https://x'":                  "agents: unknown key",
 		"[sandbox]\nimage = 'alpine'":                              `"alpine"`,
 		"[checks]\ntest = 'make'":                                  "[checks.NAME]",
 		"[[checks]]\nrun = 'make'":                                 "must be a table",

@@ -39,6 +39,10 @@ type layer struct {
 type File struct {
 	layer
 	Checks []Check
+	// The rest is only ever the user's.
+	Agent      string
+	Agents     map[string]Agent
+	Catalogues []string
 }
 
 // Opener opens a file that a settings file names.
@@ -49,7 +53,10 @@ func ReadUser(name string, content io.Reader, open Opener) (File, error) {
 	var file File
 	sandbox := file.sandboxKeys(open)
 	sandbox["backend"] = one(&file.backend, parseBackend)
-	err := read(name, content, keys{"sandbox": sandbox.read, "scope": file.scopeKeys().read})
+	err := read(name, content, keys{
+		"sandbox": sandbox.read, "scope": file.scopeKeys().read, "agent": one(&file.Agent, asIs), "agents": file.readAgents,
+		"skills": keys{"catalogues": list(&file.Catalogues, ParseCatalogue)}.read,
+	})
 	return file, err
 }
 
@@ -128,7 +135,7 @@ func (f *File) readChecks(table value) error {
 		}
 		check := Check{Name: entry.name()}
 		err := keys{
-			"run": check.readRun, "env": check.readEnv,
+			"run": command(&check.Args, &check.Env), "env": variables(&check.Env),
 			"dir": one(&check.Dir, parseDir), "timeout": one(&check.Timeout, parseDuration),
 			"paths": list(&check.Paths, fromRoot), "writes": list(&check.Writes, fromRoot),
 		}.read(entry)
@@ -142,20 +149,33 @@ func (f *File) readChecks(table value) error {
 	return nil
 }
 
-func (c *Check) readRun(v value) error {
-	words, ok := v.raw.(string)
-	if !ok {
-		return list(&c.Args, parseWord)(v)
+// command reads a list of words, or a string to split. Assignments in front of it go to env, if there is one.
+func command(args, env *[]string) func(value) error {
+	return func(v value) error {
+		words, ok := v.raw.(string)
+		if !ok {
+			if err := list(args, parseWord)(v); err != nil || len(*args) > 0 {
+				return err
+			}
+		}
+		split, assignments, err := SplitWords(words)
+		if *args = split; err != nil {
+			return v.errorf("%w", err)
+		} else if env != nil {
+			*env = append(*env, assignments...)
+		} else if assignments != nil {
+			*args = slices.Concat([]string{"env"}, assignments, split)
+		}
+		return nil
 	}
-	args, env, err := SplitWords(words)
-	if err != nil {
-		return v.errorf("%w", err)
-	}
-	c.Args, c.Env = args, append(c.Env, env...)
-	return nil
 }
 
-func (c *Check) readEnv(table value) error {
+// variables reads a table of literal values as NAME=value.
+func variables(env *[]string) func(value) error {
+	return func(table value) error { return readVariables(table, env) }
+}
+
+func readVariables(table value, env *[]string) error {
 	entries, err := table.entries()
 	if err != nil {
 		return err
@@ -174,7 +194,7 @@ func (c *Check) readEnv(table value) error {
 		if setting := entry.name() + "=" + text; secrets.IsCredentialName(entry.name()) && len(secrets.Find(setting, true)) > 0 {
 			return entry.errorf("this is a credential").Hint(credentialHint)
 		}
-		c.Env = append(c.Env, entry.name()+"="+text)
+		*env = append(*env, entry.name()+"="+text)
 	}
 	return nil
 }

@@ -31,7 +31,9 @@ type Settings struct {
 	SecretEnv []string       `json:"secret_env,omitempty"`
 	Mounts    []string       `json:"mounts,omitempty"`
 	Scope     pattern.Set    `json:"scope"`
+	Read      pattern.Set    `json:"read,omitempty"` // if set, all that the agent sees
 	secrets.Hider
+	Agent AgentChoice `json:"agent,omitzero"`
 	// Allowlist has the checks that can be picked by name; Checks, those that run.
 	Allowlist []Check `json:"allowlist"`
 	Checks    []Check `json:"checks"`
@@ -44,7 +46,7 @@ func Resolve(user, repository File) Settings {
 	s := Settings{
 		Backend: Auto, Image: images.HostName, Seccomp: Profile{Name: seccomp.DefaultName}, Timeout: 2 * time.Hour,
 		Limits: sandbox.Limits{Memory: 4 << 30, Processes: 4096, Disk: 32 << 30},
-		Scope:  pattern.Everything,
+		Scope:  pattern.Everything, Agent: AgentChoice{Name: user.Agent},
 	}
 	if user.memory > 0 {
 		repository.memory = min(repository.memory, user.memory)
@@ -85,6 +87,9 @@ func ifSet[S ~[]string](list, otherwise S) S {
 // Flags are settings as they were typed for one command. A nil list, or "", is unset.
 type Flags struct {
 	Scope, Hide, Public, Env, SecretEnv   []string
+	Read                                  []string
+	Agent, Model, BaseURL, Repair         string
+	MaxTokens, MaxRequests                string
 	Checks, CheckCommands                 []string
 	Backend, Image, Seccomp, Memory, CPUs string
 	Timeout, CheckTimeout                 string
@@ -153,6 +158,8 @@ func (s *Settings) Override(flags Flags, place Place) error {
 		public: r.list("public", flags.Public, place.Pattern),
 		hide:   r.list("hide", flags.Hide, place.hidePattern),
 	})
+	s.Agent.override(&r, flags)
+	s.Read = ifSet(r.list("read", flags.Read, place.Pattern), s.Read)
 	s.SecretEnv = ifSet(r.list("secret-env", flags.SecretEnv, parseSecretName), s.SecretEnv)
 	s.Timeout = cmp.Or(readFlag(&r, "timeout", flags.Timeout, parseDuration), s.Timeout)
 	return r.err

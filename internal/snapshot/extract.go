@@ -24,13 +24,38 @@ type Extraction struct {
 	Oversize  []Part
 	// LeftBehind lists what is ignored, special, or under a .git. A folder has a slash at its end.
 	LeftBehind []string
+	// Unseen lists the files that the change would replace, though the sandbox did not have them.
+	Unseen []string
 	// Order ranks the files that were written, from 1, by when that was. Make goes by it.
 	Order map[string]int
 }
 
-// Extract stores the tree in folder, which held baseline, as before lists it, until a sandbox, now ended, worked on it.
-// Paths that drop covers count as unchanged. A change over limit is not read.
-func (w *Workspace) Extract(ctx context.Context, folder string, before *Manifest, baseline *tree.Tree, drop pattern.Set, limit Size) (Extraction, error) {
+// Worked is a folder that a sandbox, now ended, has worked on.
+type Worked struct {
+	Folder string
+	// View is what it held before that, as Manifest lists it. It is Whole, or a part of that.
+	View, Whole *tree.Tree
+	Manifest    *Manifest
+}
+
+// Extract stores Whole with what was changed in the folder. Paths that drop covers count as unchanged.
+// A change over limit is not read.
+func (w *Workspace) Extract(ctx context.Context, worked Worked, drop pattern.Set, limit Size) (Extraction, error) {
+	extraction, err := w.extractView(ctx, worked, drop, limit)
+	if err != nil || extraction.Candidate == nil || worked.View.ID == worked.Whole.ID {
+		return extraction, err
+	}
+	extraction.Candidate = worked.Whole.With(tree.Diff(worked.View, extraction.Candidate))
+	for _, change := range tree.Diff(worked.Whole, extraction.Candidate) {
+		if change.Old != nil && worked.View.File(change.Path) == nil {
+			extraction.Unseen = append(extraction.Unseen, change.Path)
+		}
+	}
+	return extraction, w.Store.Save(ctx, extraction.Candidate, worked.Whole)
+}
+
+func (w *Workspace) extractView(ctx context.Context, worked Worked, drop pattern.Set, limit Size) (Extraction, error) {
+	folder, before, baseline := worked.Folder, worked.Manifest, worked.View
 	if err := os.Chmod(folder, 0o755); err != nil {
 		return Extraction{}, err
 	}
@@ -52,7 +77,11 @@ func (w *Workspace) Extract(ctx context.Context, folder string, before *Manifest
 		}
 		return r, nil
 	}
-	err = walk.walk(ctx, root, &rules{tracked: pathsOf(before.Entries), ignorer: w.ignorer(folder)})
+	top := &rules{tracked: pathsOf(before.Entries), ignorer: w.ignorer(folder)}
+	if slices.ContainsFunc(tree.Diff(baseline, worked.Whole), func(c tree.Change) bool { return filepath.Base(c.Path) == ".gitignore" }) {
+		top.ignorer = w.ignorer(w.Root) // the sandbox lacked some of the patterns
+	}
+	err = walk.walk(ctx, root, top)
 	if err != nil && !errors.Is(err, errTooManyFiles) {
 		return Extraction{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"aether/internal/broker"
 	"aether/internal/gate"
 	"aether/internal/tree"
 )
@@ -32,6 +33,7 @@ type Kind string
 // The kinds of run.
 const (
 	KindCommand  Kind = "command"
+	KindPrompt   Kind = "prompt"
 	KindPatch    Kind = "patch"
 	KindRevision Kind = "revision"
 	KindTree     Kind = "tree" // no change: the checks ran on the baseline
@@ -68,7 +70,7 @@ type Run struct {
 	Repository string    `json:"repository"`
 	Kind       Kind      `json:"kind"`
 	Subject    string    `json:"subject"`          // the command, or what was verified, for people to read
-	Parent     string    `json:"parent,omitempty"` // the run whose change this one judges again
+	Parent     string    `json:"parent,omitempty"` // the run that this one judges again, or follows up
 	StartedAt  time.Time `json:"started_at"`
 	DurationMS int64     `json:"duration_ms"`
 	Backend    string    `json:"backend"`
@@ -76,6 +78,9 @@ type Run struct {
 	Seccomp    string    `json:"seccomp"`
 	Baseline   tree.ID   `json:"baseline"`
 	Candidate  tree.ID   `json:"candidate,omitzero"` // zero until it is extracted
+	// Start is the tree that the agent worked on, and View the part of it that it saw, where that is not the baseline.
+	Start tree.ID `json:"start,omitzero"`
+	View  tree.ID `json:"view,omitzero"`
 	// KeptBy is the run that holds the agent's checkout, if that could not be extracted.
 	KeptBy string `json:"kept_by,omitempty"`
 	// Withheld lists the hidden files that a revision changes, which the candidate cannot carry.
@@ -94,8 +99,18 @@ type Run struct {
 // Agent says how the command that made the change ended.
 type Agent struct {
 	ExitCode *int   `json:"exit_code"`         // nil if none ran, or its end was not seen
-	Stopped  string `json:"stopped,omitempty"` // why aether stopped it
+	Stopped  string `json:"stopped,omitempty"` // why it failed, where the exit code does not tell
 	Log      string `json:"log,omitempty"`
+	Rounds   int    `json:"rounds,omitempty"` // the first, and each repair
+
+	// The rest is for an agent that was given a prompt.
+	Name     string       `json:"name,omitempty"`
+	Model    string       `json:"model,omitempty"`
+	Endpoint string       `json:"endpoint,omitempty"`
+	Session  string       `json:"session,omitempty"`
+	Skills   []string     `json:"skills,omitempty"`
+	Message  string       `json:"message,omitempty"` // its last
+	Usage    broker.Usage `json:"usage,omitzero"`
 }
 
 // File is one path of a change.

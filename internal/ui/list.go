@@ -21,7 +21,9 @@ func List(to io.Writer, style Style, runs []*store.Run, repositories bool) error
 	row("RUN", pad("STATUS", statusWidth), "FILES", "STARTED", "WHAT")
 	for _, run := range runs {
 		subject := run.Subject
-		if run.Kind != store.KindCommand {
+		if run.Agent.Name != "" {
+			subject = run.Agent.Name + ": " + subject
+		} else if run.Kind != store.KindCommand {
 			subject = "verify " + subject
 		}
 		if subject = shorten(Line(subject), subjectWidth); repositories {

@@ -67,13 +67,16 @@ func (p *Progress) animate(ended <-chan struct{}) {
 	}
 }
 
-// Output shows whole lines of the agent's output, set off so that they cannot pass for aether's own.
-func (p *Progress) Output(text string) {
+// Output shows whole lines of the agent's output.
+func (p *Progress) Output(text string) { p.print(p.style.Quote(text)) }
+
+// Quote sets off lines that a sandbox or a stranger wrote, so that they cannot pass for aether's own.
+func (s Style) Quote(text string) string {
 	var quoted strings.Builder
 	for line := range strings.Lines(Output(text)) {
-		quoted.WriteString(p.style.gutter() + strings.TrimSuffix(line, "\n") + "\n")
+		quoted.WriteString(s.gutter() + strings.TrimSuffix(line, "\n") + "\n")
 	}
-	p.print(quoted.String())
+	return quoted.String()
 }
 
 func (s Style) gutter() string {

@@ -13,6 +13,14 @@ import (
 type suggestion struct{ command, purpose string }
 
 func suggest(run *store.Run) []suggestion {
+	suggestions := nextSteps(run)
+	if run.Agent.Name != "" && run.Status != store.Running && !run.Candidate.IsZero() && run.Agent.Usage.Tokens() > 0 {
+		suggestions = append(suggestions, suggestion{"aether run --continue " + run.ID + ` "PROMPT"`, "ask the agent for more"})
+	}
+	return suggestions
+}
+
+func nextSteps(run *store.Run) []suggestion {
 	to := func(purpose, verb string, more ...string) suggestion {
 		return suggestion{config.Quote(append([]string{"aether", verb, run.ID}, more...)), purpose}
 	}

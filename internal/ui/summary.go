@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/docker/go-units"
 	"github.com/mattn/go-runewidth"
 
 	"aether/internal/phrase"
@@ -46,7 +47,7 @@ func (s Summary) Write(to io.Writer) error {
 		about += " in " + elapsed(time.Duration(run.DurationMS)*time.Millisecond)
 	}
 	heading := fmt.Sprintf("%s %s %s\n", s.Style.Paint(Bold, "run "+run.ID), s.Style.status(run.Status, string(run.Status)), s.Style.Paint(Faint, about))
-	sections := []string{heading + s.facts(), s.Files(), s.violations(), s.Checks(run.Checks), s.merge(), s.next()}
+	sections := []string{heading + s.facts(), s.message(), s.Files(), s.violations(), s.Checks(run.Checks), s.merge(), s.next()}
 	_, err := io.WriteString(to, strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n"))
 	return err
 }
@@ -60,22 +61,50 @@ func (s Summary) facts() string {
 		}
 	}
 	if s.Full {
-		add(string(run.Kind), run.Subject)
-		add("judged from", run.Parent)
+		add(string(run.Kind), shorten(run.Subject, 400))
+		add("follows", run.Parent)
 		add("repository", run.Repository)
 		add("started", run.StartedAt.Local().Format(time.DateTime))
 		add("sandbox", fmt.Sprintf("image %s, seccomp %s", run.Image, run.Seccomp))
 		add("hidden", phrase.FewOf(run.Hidden.First, run.Hidden.Count))
 		add("error", run.Error)
 	}
+	if agent := run.Agent; agent.Name != "" {
+		about := strings.TrimSpace(agent.Name + " " + agent.Model)
+		if s.Full {
+			about += " at " + agent.Endpoint
+		}
+		add("agent", about+", "+describeUsage(agent))
+		add("skills", strings.Join(agent.Skills, ", "))
+	}
 	add("left behind", phrase.FewOf(run.LeftBehind.First, run.LeftBehind.Count))
 	if code := run.Agent.ExitCode; run.Status == store.AgentFailed && code != nil {
-		add("agent", cmp.Or(run.Agent.Stopped, fmt.Sprintf("exited with code %d", *code)))
+		add("stopped", cmp.Or(run.Agent.Stopped, fmt.Sprintf("exited with code %d", *code)))
 		if s.Full {
 			facts.WriteString(s.tail(run.Agent.Log))
 		}
 	}
 	return facts.String()
+}
+
+func describeUsage(agent store.Agent) string {
+	count := func(tokens int64) string {
+		return units.CustomSize("%.3g%s", float64(tokens), 1000, []string{"", "k", "M", "G"})
+	}
+	used := agent.Usage
+	text := fmt.Sprintf("%s, %s tokens in (%s cached), %s out", phrase.Count(int(used.Requests), "request"), count(used.InputTokens), count(used.CachedTokens), count(used.OutputTokens))
+	if agent.Rounds > 1 {
+		text += ", " + phrase.Count(agent.Rounds-1, "repair")
+	}
+	return text
+}
+
+// message is left to the live view, unless the summary is Full.
+func (s Summary) message() string {
+	if !s.Full {
+		return ""
+	}
+	return s.Style.Quote(s.Run.Agent.Message)
 }
 
 // rows returns how many of a list to show, and the line that stands for the rest.

@@ -52,15 +52,16 @@ type Start struct {
 	Command      Command
 	UID          int
 	Rows, Cols   uint16
-	MergeOutput  bool  // stdout and stderr are one pipe, which keeps their order
-	MemoryToHold int64 // if not 0, no cgroup holds this limit and PID 1 must
+	Port         uint16 // if not 0, PID 1 listens there on loopback, and hands aether the socket
+	MergeOutput  bool   // stdout and stderr are one pipe, which keeps their order
+	MemoryToHold int64  // if not 0, no cgroup holds this limit and PID 1 must
 }
 
 // Signal is every later message from aether: a signal for all other processes in the sandbox.
 type Signal struct{ Number int }
 
 // Started answers Start. Unless it has a Refusal, the command's streams come with it:
-// a terminal's master, or stdin, stdout and (unless merged) stderr.
+// a terminal's master, or stdin, stdout and (unless merged) stderr. The listening socket, if any, comes last.
 type Started struct{ Refusal string }
 
 // Exited is PID 1's last message. No other process is left when it is sent.
@@ -73,11 +74,11 @@ type Exited struct {
 // InitCalls are the system calls that PID 1, and a runtime on its way there, cannot do without.
 // PID 1 runs under the command's profile plus these; the command runs under its profile alone.
 var InitCalls = []string{
-	"arch_prctl", "brk", "capget", "capset", "chdir", "clock_gettime", "clock_nanosleep", "clone", "close",
+	"arch_prctl", "bind", "brk", "capget", "capset", "chdir", "clock_gettime", "clock_nanosleep", "clone", "close",
 	"close_range", "connect", "dup3", "epoll_create1", "epoll_ctl", "epoll_pwait", "eventfd2", "execve",
 	"exit", "exit_group", "faccessat", "faccessat2", "fcntl", "fstat", "fstatfs", "futex", "getcwd",
 	"getdents64", "getegid", "geteuid", "getgid", "getpid", "getppid", "getrandom", "getrlimit", "gettid",
-	"getuid", "ioctl", "kill", "lseek", "madvise", "mkdirat", "mmap", "mprotect", "munmap", "nanosleep",
+	"getuid", "ioctl", "kill", "listen", "lseek", "madvise", "mkdirat", "mmap", "mprotect", "munmap", "nanosleep",
 	"newfstatat", "openat", "pipe2", "prctl", "pread64", "prlimit64", "read", "readlinkat", "recvmsg",
 	"restart_syscall", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sched_getaffinity", "sched_yield",
 	"seccomp", "sendmsg", "setrlimit", "setsid", "sigaltstack", "socket", "socketpair", "statfs", "tgkill",

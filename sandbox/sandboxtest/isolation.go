@@ -38,6 +38,17 @@ func noNetwork(h *harness) {
 	h.succeed(h.spec(refuse + "refuse " + connect + " 2>/tmp/said; grep -q refused /tmp/said; test $(wc -l </proc/net/route) -le 1"))
 }
 
+func port(h *harness) {
+	spec := h.spec(`exec 3<>/dev/tcp/127.0.0.1/4000; test "$(cat <&3)" = answered`)
+	spec.Port = &sandbox.Port{Number: 4000, Serve: func(listener net.Listener) {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			fmt.Fprint(conn, "answered")
+			_ = conn.Close()
+		}
+	}}
+	h.succeed(spec)
+}
+
 func hostOutOfSight(h *harness) {
 	script := refuse + fmt.Sprintf(`for path in %q /etc/shadow /etc/ssl/private /var/lib /root /run/docker.sock; do test ! -e "$path"; done`, h.folder(""))
 	for _, namespace := range []string{"mnt", "pid", "net", "ipc", "uts"} {

@@ -36,6 +36,7 @@ var cases = []conformanceCase{
 	{"OrdinaryPrograms", []string{"Image"}, ordinaryPrograms},
 	{"NoPrivileges", nil, noPrivileges},
 	{"NoNetwork", nil, noNetwork},
+	{"Port", []string{"Port"}, port},
 	{"HostOutOfSight", nil, hostOutOfSight},
 	{"InitOutOfReach", nil, initOutOfReach},
 	{"Seccomp", []string{"Seccomp"}, seccompProfiles},

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -100,4 +102,19 @@ func (s *streams) drain(ctx context.Context) error {
 func (s *streams) close() {
 	close(s.closed)
 	wire.CloseAll(s.ends)
+}
+
+// serve answers a sandbox's port until stop is called.
+func serve(port *sandbox.Port, socket *os.File) (stop func(), err error) {
+	defer socket.Close()
+	listener, err := net.FileListener(socket)
+	if err != nil {
+		return nil, err
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() { port.Serve(listener) })
+	return func() {
+		_ = listener.Close()
+		serving.Wait()
+	}, nil
 }

@@ -54,6 +54,15 @@ func (s *Supervisor) Supervise(ctx context.Context, lost <-chan error) (sandbox.
 	if err != nil {
 		return sandbox.Exit{}, fmt.Errorf("start the sandbox: %w", err)
 	}
+	if port := s.spec.Port; port != nil {
+		last := len(ends) - 1
+		stop, err := serve(port, ends[last])
+		if ends = ends[:last]; err != nil {
+			wire.CloseAll(ends)
+			return sandbox.Exit{}, err
+		}
+		defer stop()
+	}
 	if s.spec.OnStart != nil {
 		s.spec.OnStart()
 	}
@@ -79,6 +88,9 @@ func (s *Supervisor) start(conn *wire.Conn, holdMemory bool) ([]*os.File, error)
 		request.Command.Terminal, request.Rows, request.Cols, streams = true, terminal.Size.Rows, terminal.Size.Cols, 1
 	} else if request.MergeOutput {
 		streams = 2
+	}
+	if s.spec.Port != nil {
+		request.Port, streams = s.spec.Port.Number, streams+1
 	}
 	if holdMemory {
 		request.MemoryToHold = s.spec.Limits.Memory

@@ -1,0 +1,102 @@
+// Package agent drives coding-agent CLIs: it finds one, sets up its home, words its prompt and reads its events.
+package agent
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"aether/internal/broker"
+	"aether/internal/config"
+	"aether/internal/keys"
+	"aether/internal/problem"
+)
+
+// Adapter says how to drive one CLI.
+//
+// In arguments, variables and files, {url}, {key}, {model}, {provider}, {session}, {root}, {home} and
+// {prompt} stand for the run's own. Unless an argument has {prompt}, the prompt comes on stdin.
+type Adapter struct {
+	Name string
+	// Each list has the program first. Run and Resume are headless.
+	Run, Resume, Interactive, InteractiveResume []string
+	ModelArgs, PromptArgs                       []string // added if there is a model, or a prompt for Interactive
+	Env                                         []string
+	// Files go into the agent's home before each round; Seeds only if they are not there yet.
+	Files, Seeds map[string]string
+	// GitSeeds go into the worktree's new .git.
+	GitSeeds map[string]string
+
+	Routes []Route
+	// Subscription is a variable for a token that only this CLI may use. The dummy key then goes there.
+	Subscription string
+
+	// Natives are where npm keeps the real program, as patterns from a node_modules, if PATH leads to a launcher.
+	Natives []string
+	// Conceal are the repository's paths from which the CLI would load code or servers, with no switch to stop it.
+	Conceal []string
+	// Instructions is a file in the home that the CLI reads. It gets Docs, which the CLI's switches keep it from loading.
+	Instructions string
+	Docs         []string
+	Skills       string // a folder in the home
+	events       eventReader
+
+	User config.Agent
+}
+
+// Route is one provider that a CLI can use.
+type Route struct {
+	Provider string // as the start of a model's name, if the CLI has several
+	API      string
+	// Path is the start of the API's paths that the CLI expects its base URL to include.
+	Path string
+	Env  []string
+}
+
+const defaultSilence = 10 * time.Minute
+
+// Silence returns how long the agent may go without output or a request.
+func (a Adapter) Silence() time.Duration { return cmp.Or(a.User.Silence, defaultSilence) }
+
+// All returns the built-in adapters under the user's settings, and the user's own, by name.
+func All(user map[string]config.Agent) (map[string]Adapter, error) {
+	all := maps.Clone(builtIn)
+	for name, settings := range user {
+		a, known := all[name]
+		switch {
+		case !known && (len(settings.Run) == 0 || settings.API == ""):
+			return nil, problem.New(problem.Usage, "[agents.%s] needs run and api", name).Hint("only %s are built in", strings.Join(slices.Sorted(maps.Keys(builtIn)), ", "))
+		case !known:
+			a = Adapter{Run: settings.Run, Resume: settings.Resume, Interactive: settings.Interactive, Skills: ".agents/skills", Routes: []Route{customRoute(settings.API)}}
+		case settings.API != "" || settings.Run != nil || settings.Resume != nil || settings.Interactive != nil:
+			return nil, problem.New(problem.Usage, "[agents.%s] is built in, so it takes no api, run, resume or interactive", name).Hint("give your own adapter another name")
+		}
+		a.User = settings
+		all[name] = a
+	}
+	for name, a := range all {
+		a.Name = name
+		all[name] = a
+	}
+	return all, nil
+}
+
+// customRoute gives a CLI the variables that the provider's own libraries read.
+func customRoute(api string) Route {
+	provider := broker.APIs[api]
+	return Route{API: api, Path: provider.URLVariablePath, Env: []string{provider.URLVariable + "={url}", keys.Usual[api][0].Name + "={key}"}}
+}
+
+// keySources returns where the key for one of the adapter's routes may be.
+func (a Adapter) keySources(route Route) keys.Sources {
+	if a.User.KeyVariable != "" {
+		return keys.Sources{Command: a.User.KeyCommand, Variables: []keys.Variable{{Name: a.User.KeyVariable}}, Entries: []string{a.Name}}
+	}
+	variables := slices.Clone(keys.Usual[route.API])
+	if a.Subscription != "" {
+		variables = append(variables, keys.Variable{Name: a.Subscription, Bearer: true})
+	}
+	return keys.Sources{Command: a.User.KeyCommand, Variables: variables, Entries: slices.Compact([]string{a.Name, route.API})}
+}

@@ -1,0 +1,126 @@
+package agent
+
+import (
+	"strings"
+)
+
+func words(text ...string) []string { return strings.Fields(strings.Join(text, " ")) }
+
+const (
+	// With only the user's settings, which are aether's here, a repository's hooks and servers stay off. So does its CLAUDE.md.
+	claudeFlags = "--setting-sources user --strict-mcp-config --dangerously-skip-permissions --disallowedTools=WebSearch,WebFetch " +
+		"--append-system-prompt-file {home}/.claude/aether.md"
+	claudeHeadless = "claude -p --output-format stream-json --verbose " + claudeFlags
+
+	// The sandbox is aether's; Codex's own needs user namespaces.
+	codexFlags    = "--dangerously-bypass-approvals-and-sandbox"
+	codexHeadless = "--json --skip-git-repo-check " + codexFlags
+
+	// --skip-trust loads GEMINI.md without the repository's hooks and servers. GEMINI_CLI_TRUST_WORKSPACE would run them.
+	geminiFlags = "gemini --skip-trust -e none --allowed-mcp-server-names none --approval-mode yolo --policy {home}/.gemini/aether.toml"
+
+	opencodeHeadless = "opencode run --format json --auto"
+)
+
+var builtIn = map[string]Adapter{
+	"claude": {
+		Run:               words(claudeHeadless, "--session-id {session}"),
+		Resume:            words(claudeHeadless, "--resume {session}"),
+		Interactive:       words("claude", claudeFlags, "--session-id {session}"),
+		InteractiveResume: words("claude", claudeFlags, "--continue"),
+		ModelArgs:         words("--model {model}"),
+		PromptArgs:        words("-- {prompt}"),
+		Env:               words("ANTHROPIC_BASE_URL={url} CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1"),
+		Files:             map[string]string{".claude/settings.json": `{"skipDangerousModePermissionPrompt": true}`},
+		// The questions of a first start, answered: the sandbox is what makes the folder safe to trust.
+		Seeds: map[string]string{".claude.json": `{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["{key}"], "rejected": []},
+			"projects": {"{root}": {"hasTrustDialogAccepted": true}}}`},
+		Routes:       []Route{{API: "anthropic", Env: words("ANTHROPIC_API_KEY={key}")}},
+		Subscription: "CLAUDE_CODE_OAUTH_TOKEN",
+		Natives:      []string{"@anthropic-ai/claude-code-linux-{arch}/claude"},
+		Instructions: ".claude/aether.md",
+		Docs:         []string{"CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"},
+		Skills:       ".claude/skills",
+		events:       claudeEvents,
+	},
+	"codex": {
+		Run:               words("codex exec", codexHeadless),
+		Resume:            words("codex exec resume --last", codexHeadless),
+		Interactive:       words("codex", codexFlags),
+		InteractiveResume: words("codex resume --last", codexFlags),
+		ModelArgs:         words("-m {model}"),
+		PromptArgs:        words("-- {prompt}"),
+		Env:               words("CODEX_HOME={home}/.codex AETHER_KEY={key}"),
+		Files: map[string]string{
+			".codex/config.toml": `model_provider = "aether"
+web_search = "disabled"
+check_for_update_on_startup = false
+analytics.enabled = false
+features = {plugins = false, apps = false, hooks = false, unbounded_connection_retries = false}
+model_providers.aether = {name = "aether", base_url = "{url}", env_key = "AETHER_KEY", wire_api = "responses"}
+# Trust only spares the question: the repository's .codex is concealed.
+projects."{root}".trust_level = "trusted"
+`},
+		Routes:       []Route{{API: "openai", Path: "/v1"}},
+		Natives:      []string{"@openai/codex-linux-{arch}/vendor/*/bin/codex"},
+		Conceal:      []string{"**/.codex"},
+		Instructions: ".codex/AGENTS.md",
+		Skills:       ".agents/skills",
+		events:       codexEvents,
+	},
+	"gemini": {
+		Run:               words(geminiFlags, "--output-format stream-json --session-id {session}"),
+		Resume:            words(geminiFlags, "--output-format stream-json --resume latest"),
+		Interactive:       words(geminiFlags),
+		InteractiveResume: words(geminiFlags, "--resume latest"),
+		ModelArgs:         words("-m {model}"),
+		PromptArgs:        words("--prompt-interactive={prompt}"),
+		Env:               words("GOOGLE_GEMINI_BASE_URL={url} GEMINI_API_KEY={key} GEMINI_SANDBOX=false GEMINI_CLI_NO_RELAUNCH=true"),
+		Files: map[string]string{
+			".gemini/settings.json": `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "hooksConfig": {"enabled": false},
+				"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+				"context": {"fileName": ["GEMINI.md", "AGENTS.md"]},
+				"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false}}`,
+			".gemini/aether.toml": "[[rule]]\ntoolName = ['google_web_search', 'web_fetch']\ndecision = 'deny'\npriority = 900\n",
+		},
+		Routes:       []Route{{API: "gemini"}},
+		Conceal:      []string{"**/.gemini/settings.json", "**/.gemini/extensions"},
+		Instructions: ".gemini/GEMINI.md",
+		Skills:       ".gemini/skills",
+		events:       geminiEvents,
+	},
+	"opencode": {
+		Run:               words(opencodeHeadless, "--title task"), // without a title it asks a model for one
+		Resume:            words(opencodeHeadless, "--continue"),
+		Interactive:       words("opencode"),
+		InteractiveResume: words("opencode --continue"),
+		ModelArgs:         words("-m {model}"),
+		PromptArgs:        words("--prompt={prompt}"),
+		Env: words("OPENCODE_PURE=1 OPENCODE_DISABLE_AUTOUPDATE=1 OPENCODE_DISABLE_MODELS_FETCH=1 OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+			"OPENCODE_DISABLE_DEFAULT_PLUGINS=1 OPENCODE_DISABLE_CLAUDE_CODE=1 OPENCODE_DISABLE_PROJECT_CONFIG=1"),
+		Routes: []Route{
+			opencodeRoute("anthropic", "anthropic", "/v1", ""),
+			opencodeRoute("openai", "openai", "/v1", ""),
+			opencodeRoute("google", "gemini", "/v1beta", ""),
+			opencodeRoute(anyProvider, "openai", "/v1", `"npm": "@ai-sdk/openai-compatible", "models": {"{modelName}": {}},`),
+		},
+		// It files conversations under this id, which would otherwise be the one commit's, and so differ in a follow-up.
+		GitSeeds:     map[string]string{"opencode": "aether"},
+		Natives:      []string{"opencode-linux-{arch}/bin/opencode"},
+		Conceal:      []string{"**/.opencode", "**/opencode.json", "**/opencode.jsonc"},
+		Instructions: ".config/opencode/AGENTS.md",
+		Docs:         []string{"AGENTS.md", "CLAUDE.md"},
+		Skills:       ".config/opencode/skills",
+		events:       opencodeEvents,
+	},
+}
+
+// anyProvider is the route for a provider that has none of its own: a server with Chat Completions, at --base-url.
+const anyProvider = "*"
+
+func opencodeRoute(provider, api, path, more string) Route {
+	return Route{Provider: provider, API: api, Path: path, Env: []string{`OPENCODE_CONFIG_CONTENT={
+		"autoupdate": false, "share": "disabled", "snapshot": false, "lsp": false, "formatter": false,
+		"permission": {"*": "allow", "webfetch": "deny", "websearch": "deny"}, "enabled_providers": ["{provider}"],
+		"provider": {"{provider}": {` + more + ` "options": {"baseURL": "{url}", "apiKey": "{key}"}}}}`}}
+}

@@ -1,0 +1,78 @@
+package broker
+
+import (
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"strings"
+)
+
+// API is a provider's protocol. The zero value is none.
+type API struct {
+	Name string
+	// Origin is the provider's own endpoint.
+	Origin string
+	// URLVariable names the provider's usual variable for another endpoint, whose value includes URLVariablePath.
+	URLVariable, URLVariablePath string
+
+	paths     *regexp.Regexp // inference, and counting tokens for it
+	query     string         // the one query that a request may have
+	keyHeader string         // "" for a bearer token
+	// opaque are the members, below the top, that hold the agent's own data, such as a tool's schema or arguments.
+	opaque       []string
+	isClientTool func(tool object) bool
+}
+
+// APIs are the protocols that the broker speaks, by name. OpenAI's covers Responses and Chat Completions.
+var APIs = map[string]API{
+	"anthropic": {
+		Name: "anthropic", Origin: "https://api.anthropic.com", URLVariable: "ANTHROPIC_BASE_URL",
+		paths: regexp.MustCompile(`^/v1/messages(/count_tokens)?$`), query: "beta=true", keyHeader: "X-Api-Key",
+		opaque:       []string{"inputschema", "inputexamples", "input", "schema"},
+		isClientTool: func(tool object) bool { return anthropicClientTool.MatchString(tool.text("type")) },
+	},
+	"openai": {
+		Name: "openai", Origin: "https://api.openai.com", URLVariable: "OPENAI_BASE_URL", URLVariablePath: "/v1",
+		paths:        regexp.MustCompile(`^/v1/(responses(/compact|/input_tokens)?|chat/completions)$`),
+		opaque:       []string{"parameters", "outputschema", "schema", "arguments"},
+		isClientTool: isOpenAIClientTool,
+	},
+	"gemini": {
+		Name: "gemini", Origin: "https://generativelanguage.googleapis.com", URLVariable: "GOOGLE_GEMINI_BASE_URL",
+		paths: regexp.MustCompile(`^/v1(beta)?/models/\w[\w.-]*:(generateContent|streamGenerateContent|countTokens)$`), query: "alt=sse", keyHeader: "X-Goog-Api-Key",
+		opaque: []string{"parameters", "parametersjsonschema", "responseschema", "responsejsonschema", "args", "response"},
+		isClientTool: func(tool object) bool {
+			_, declares := tool["functiondeclarations"]
+			return len(tool) == 0 || declares && len(tool) == 1
+		},
+	},
+}
+
+var anthropicClientTool = regexp.MustCompile(`^(custom|(bash|text_editor|memory)_\d+)?$`)
+
+func isOpenAIClientTool(tool object) bool {
+	switch tool.text("type") {
+	case "function", "custom", "namespace", "local_shell", "apply_patch":
+		return true
+	case "tool_search":
+		return tool.text("execution") == "client"
+	case "shell":
+		environment, _ := tool["environment"].(object)
+		return environment.text("type") == "local"
+	}
+	return false
+}
+
+// onlyCounts reports whether a path counts tokens, which is free and which many gateways lack.
+func onlyCounts(path string) bool { return strings.HasSuffix(strings.ToLower(path), "tokens") }
+
+// writeError answers in a shape that the clients of all three APIs read.
+func writeError(w http.ResponseWriter, status int, message string) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Should-Retry", "false")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]any{ // a client that has left needs no answer
+		"type":  "error",
+		"error": map[string]any{"type": "invalid_request_error", "status": "INVALID_ARGUMENT", "message": "aether: " + message},
+	})
+}

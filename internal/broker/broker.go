@@ -1,0 +1,197 @@
+// Package broker is an agent's one line out of its sandbox. It passes inference requests to one
+// model endpoint, adds the real key, refuses whatever would have the provider reach further, and meters use.
+package broker
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+)
+
+const (
+	maxBodySize    = 64 << 20
+	maxErrorSize   = 64 << 10
+	maxConnections = 64
+	maxUploads     = 2 // bodies that are being read and inspected at once
+	// maxUnreachable is how often an endpoint that has never answered is tried. A CLI would go on for minutes.
+	maxUnreachable = 3
+)
+
+// Budget bounds a run's use of its model. Zero is no bound.
+type Budget struct {
+	Tokens   int64 `json:"max_tokens,omitempty"`
+	Requests int64 `json:"max_requests,omitempty"`
+}
+
+// Watcher hears of what a broker sees. It is called from many goroutines.
+type Watcher interface {
+	Active()               // bytes have moved
+	Refused(reason string) // one request was not passed on
+	Stop(reason string)    // there is no point in going on
+}
+
+// Broker serves one run, through all its rounds.
+type Broker struct {
+	endpoint  Endpoint
+	budget    Budget
+	transport *http.Transport
+	uploads   chan struct{}
+
+	mutex       sync.Mutex
+	usage       Usage
+	answered    bool // the endpoint has accepted a request
+	unreachable int
+	failure     string
+}
+
+// New returns a broker that uses the usual proxy and certificate settings. It follows no redirect.
+func New(endpoint Endpoint, budget Budget) *Broker {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DisableCompression = true // it would hold a stream back
+	return &Broker{endpoint: endpoint, budget: budget, transport: transport, uploads: make(chan struct{}, maxUploads)}
+}
+
+// Close drops the connections to the endpoint.
+func (b *Broker) Close() { b.transport.CloseIdleConnections() }
+
+// Usage returns what has been used so far.
+func (b *Broker) Usage() Usage {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.usage
+}
+
+// Failure says why the last request failed, or is "" if it did not.
+func (b *Broker) Failure() string {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.failure
+}
+
+// Spent returns why the budget allows no further request, or "".
+func (b *Broker) Spent() string {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.spent()
+}
+
+func (b *Broker) spent() string {
+	switch {
+	case b.budget.Requests > 0 && b.usage.Requests >= b.budget.Requests:
+		return fmt.Sprintf("used up its budget of %d requests (--max-requests)", b.budget.Requests)
+	case b.budget.Tokens > 0 && b.usage.Tokens() >= b.budget.Tokens:
+		return fmt.Sprintf("used up its budget of %d tokens (--max-tokens)", b.budget.Tokens)
+	}
+	return ""
+}
+
+// Serve answers on a listener until that is closed, and returns when every request has been counted.
+func (b *Broker) Serve(listener net.Listener, watcher Watcher) {
+	var serving sync.RWMutex
+	server := &http.Server{
+		ReadHeaderTimeout: time.Minute, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			serving.RLock()
+			defer serving.RUnlock()
+			b.handle(w, r, watcher)
+		}),
+	}
+	_ = server.Serve(netutil.LimitListener(listener, maxConnections)) // it ends only when the listener does
+	_ = server.Close()
+	serving.Lock()
+	defer serving.Unlock()
+}
+
+func (b *Broker) handle(w http.ResponseWriter, r *http.Request, watcher Watcher) {
+	api, path := b.endpoint.API, r.URL.Path
+	if r.Method != http.MethodPost || !api.paths.MatchString(path) || r.URL.RawQuery != "" && r.URL.RawQuery != api.query {
+		writeError(w, http.StatusNotFound, "only inference requests leave the sandbox")
+		return
+	}
+	watcher.Active()
+	body, err := b.admit(w, r)
+	if err != nil {
+		b.conclude(path, "a request was refused: "+err.Error())
+		watcher.Refused(err.Error())
+		writeError(w, http.StatusBadRequest, "this request may not leave the sandbox: "+err.Error())
+		return
+	}
+	if reason := b.charge(path); reason != "" {
+		watcher.Stop(reason)
+		writeError(w, http.StatusPaymentRequired, "the run has "+reason) // no CLI retries a 402 for long
+		return
+	}
+	request, err := http.NewRequestWithContext(r.Context(), http.MethodPost, b.endpoint.address(path, r.URL.RawQuery), bytes.NewReader(body))
+	if err != nil {
+		writeError(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	copyHeaders(request.Header, r.Header, requestHeader)
+	request.Header.Set("Content-Type", "application/json")
+	b.endpoint.authorise(request.Header)
+	reply, err := b.transport.RoundTrip(request)
+	switch {
+	case err != nil && r.Context().Err() != nil: // the provider may have done the work all the same
+		b.add(path, (&meter{}).close(len(body)))
+	case err != nil:
+		b.unanswered(w, path, err, watcher)
+	case reply.StatusCode >= http.StatusMultipleChoices:
+		defer reply.Body.Close()
+		b.passError(w, path, reply, watcher)
+	default:
+		defer reply.Body.Close()
+		b.stream(w, path, reply, len(body), watcher)
+	}
+}
+
+func (b *Broker) admit(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	b.uploads <- struct{}{}
+	defer func() { <-b.uploads }()
+	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxBodySize)+bytes.MinRead))
+	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodySize)); err != nil {
+		return nil, err
+	}
+	if model, _, _ := strings.Cut(r.URL.Path, ":"); searchingModel.MatchString(model) {
+		return nil, errors.New("the model searches the web")
+	}
+	return body.Bytes(), b.endpoint.API.inspect(body.Bytes())
+}
+
+// charge counts a request, or says why the budget does not allow it.
+func (b *Broker) charge(path string) (refusal string) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if refusal = b.spent(); refusal == "" && !onlyCounts(path) {
+		b.usage.Requests++
+	}
+	return refusal
+}
+
+func (b *Broker) add(path string, used Usage) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if !onlyCounts(path) {
+		b.usage.InputTokens += used.InputTokens
+		b.usage.CachedTokens += used.CachedTokens
+		b.usage.OutputTokens += used.OutputTokens
+	}
+}
+
+// conclude notes how a request ended, and reports whether the endpoint has ever accepted one.
+func (b *Broker) conclude(path, failure string) (answered bool) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if !onlyCounts(path) {
+		b.failure, b.answered = failure, b.answered || failure == ""
+	}
+	return b.answered
+}

@@ -1,0 +1,92 @@
+package broker
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"aether/internal/secrets"
+)
+
+// stream passes each piece on as it comes, and only then reads it.
+func (b *Broker) stream(w http.ResponseWriter, path string, reply *http.Response, requestSize int, watcher Watcher) {
+	copyHeaders(w.Header(), reply.Header, replyHeader)
+	w.WriteHeader(reply.StatusCode)
+	b.conclude(path, "")
+	m := &meter{isStream: strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream")}
+	defer func() { b.add(path, m.close(requestSize)) }()
+	out, piece := http.NewResponseController(w), make([]byte, 32<<10)
+	for {
+		n, err := reply.Body.Read(piece)
+		// If the agent has left, the request's context ends the read.
+		_, _ = w.Write(piece[:n])
+		_ = out.Flush()
+		watcher.Active()
+		if m.write(piece[:n]); m.failure != "" {
+			b.conclude(path, b.redact(m.failure))
+		}
+		if errors.Is(err, io.EOF) || reply.Request.Context().Err() != nil {
+			return
+		} else if err != nil {
+			b.conclude(path, "the model's reply broke off: "+err.Error())
+			panic(http.ErrAbortHandler) // so that the agent cannot take it for whole
+		}
+	}
+}
+
+func (b *Broker) redact(text string) string {
+	if b.endpoint.Key == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, b.endpoint.Key, secrets.Mask)
+}
+
+func (b *Broker) host() string {
+	return (&url.URL{Scheme: b.endpoint.URL.Scheme, Host: b.endpoint.URL.Host}).String()
+}
+
+func (b *Broker) unanswered(w http.ResponseWriter, path string, err error, watcher Watcher) {
+	reason := fmt.Sprintf("cannot reach %s: %s", b.host(), b.redact(err.Error()))
+	answered := b.conclude(path, reason)
+	b.mutex.Lock()
+	b.unreachable++
+	hopeless := !answered && b.unreachable >= maxUnreachable
+	b.mutex.Unlock()
+	if hopeless {
+		watcher.Stop(reason)
+	}
+	http.Error(w, "aether: "+reason, http.StatusBadGateway)
+}
+
+// passError passes on an endpoint's error, without the key if that is quoted, and stops the run if no retry can help.
+func (b *Broker) passError(w http.ResponseWriter, path string, reply *http.Response, watcher Watcher) {
+	raw, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorSize)) // the status alone will do
+	text := b.redact(string(raw))
+	var parsed event
+	reason := fmt.Sprintf("%s answered %s", b.host(), reply.Status)
+	if json.Unmarshal([]byte(text), &parsed) == nil && parsed.Error != nil {
+		reason += fmt.Sprintf(": %.300s", parsed.Error.Message)
+	}
+	answered := b.conclude(path, reason)
+	status := reply.StatusCode
+	switch {
+	case status < http.StatusBadRequest:
+		watcher.Stop(reason + ", and aether follows no redirect; give the final address as --base-url")
+		writeError(w, http.StatusBadRequest, reason)
+		return
+	case onlyCounts(path):
+	case status == http.StatusUnauthorized, status == http.StatusForbidden && !answered, strings.Contains(text, "API_KEY_INVALID"): // the last is Gemini's 400
+		watcher.Stop("had its key refused: " + reason)
+		writeError(w, status, "the key was refused") // such an answer may quote part of it
+		return
+	case status == http.StatusPaymentRequired:
+		watcher.Stop("has no credit: " + reason)
+	}
+	copyHeaders(w.Header(), reply.Header, replyHeader)
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, text)
+}

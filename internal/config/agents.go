@@ -1,0 +1,128 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"aether/internal/broker"
+	"aether/internal/problem"
+	"aether/internal/secrets"
+)
+
+// Agent is an [agents.NAME] table of the user's: another CLI, or settings for a built-in one.
+type Agent struct {
+	API                         string
+	Run, Resume, Interactive    []string
+	Env                         []string // NAME=value
+	Mounts                      []string
+	Model, BaseURL, KeyVariable string
+	KeyCommand                  []string
+	Silence                     time.Duration
+}
+
+var agentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
+
+func (f *File) readAgents(table value) error {
+	entries, err := table.entries()
+	f.Agents = map[string]Agent{}
+	for _, entry := range entries {
+		if !agentName.MatchString(entry.name()) {
+			return entry.errorf("an agent's name is lower-case letters, digits, _ and -")
+		}
+		var a Agent
+		if err := (keys{
+			"api": one(&a.API, parseAPI), "run": command(&a.Run, &a.Env), "resume": command(&a.Resume, &a.Env), "interactive": command(&a.Interactive, &a.Env),
+			"env": variables(&a.Env), "mounts": list(&a.Mounts, parseMount), "model": one(&a.Model, parseModel), "base_url": one(&a.BaseURL, parseURL),
+			"key_env": one(&a.KeyVariable, parseSecretName), "key_command": command(&a.KeyCommand, nil), "silence": one(&a.Silence, parseDuration),
+		}).read(entry); err != nil {
+			return err
+		}
+		f.Agents[entry.name()] = a
+	}
+	return err
+}
+
+func parseAPI(name string) (string, error) {
+	if _, ok := broker.APIs[name]; !ok {
+		return "", fmt.Errorf("%q is not one of %s", name, strings.Join(slices.Sorted(maps.Keys(broker.APIs)), ", "))
+	}
+	return name, nil
+}
+
+var modelName = regexp.MustCompile(`^\w[\w.:/@+\[\]-]*$`)
+
+func parseModel(name string) (string, error) {
+	if !modelName.MatchString(name) {
+		return "", fmt.Errorf("%q is not a model's name", name)
+	}
+	return name, nil
+}
+
+func parseURL(text string) (string, error) {
+	if secrets.InValue(text) {
+		return "", problem.New(problem.Usage, "it holds a credential").Hint("give the key as a key; see `aether key --help`")
+	}
+	parsed, err := broker.ParseURL(text)
+	if err != nil {
+		return "", err
+	}
+	return parsed.String(), nil
+}
+
+// ParseCatalogue accepts a git repository's address that carries no credential.
+func ParseCatalogue(address string) (string, error) {
+	switch {
+	case secrets.HasURLPassword(address) || secrets.InValue(address):
+		return "", fmt.Errorf("a catalogue's address holds a credential; use a git credential helper")
+	case filepath.IsAbs(address), catalogueAddress.MatchString(address):
+		return address, nil
+	}
+	return "", fmt.Errorf("%q is not an https, ssh or file address, or an absolute path", address)
+}
+
+var catalogueAddress = regexp.MustCompile(`^((https|ssh|file)://[^-]|\w[\w.-]*@\w[\w.-]*:)\S+$`)
+
+// AgentChoice is what flags say of a run's agent. A follow-up takes it over.
+type AgentChoice struct {
+	Name    string `json:"name,omitempty"`
+	Model   string `json:"model,omitempty"`
+	BaseURL string `json:"base_url,omitempty"`
+	Repair  *int   `json:"repair,omitempty"`
+	broker.Budget
+}
+
+const maxRepairs = 20
+
+func (c *AgentChoice) override(r *flagReader, flags Flags) {
+	if flags.Agent != "" && flags.Agent != c.Name { // one agent's model and endpoint are not another's
+		c.Name, c.Model, c.BaseURL = flags.Agent, "", ""
+	}
+	c.Model = cmp.Or(readFlag(r, "model", flags.Model, parseModel), c.Model)
+	c.BaseURL = cmp.Or(readFlag(r, "base-url", flags.BaseURL, parseURL), c.BaseURL)
+	c.Tokens = cmp.Or(readFlag(r, "max-tokens", flags.MaxTokens, parseCount), c.Tokens)
+	c.Requests = cmp.Or(readFlag(r, "max-requests", flags.MaxRequests, parseCount), c.Requests)
+	c.Repair = cmp.Or(readFlag(r, "repair", flags.Repair, func(text string) (*int, error) {
+		rounds, err := strconv.Atoi(text)
+		if err != nil || rounds < 0 || rounds > maxRepairs {
+			return nil, fmt.Errorf("%q is not a number from 0 to %d", text, maxRepairs)
+		}
+		return &rounds, nil
+	}), c.Repair)
+}
+
+func parseCount(text string) (int64, error) {
+	count, err := units.FromHumanSize(text)
+	if err != nil || count < 1 {
+		return 0, fmt.Errorf("%q is not a number such as 200, 500k or 2m", text)
+	}
+	return count, nil
+}

@@ -1,0 +1,159 @@
+// Package keys finds the key for a model endpoint: from a command, the environment or the OS keyring.
+// It never reads an agent CLI's own credential store, and never writes a key to a file.
+package keys
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/zalando/go-keyring"
+
+	"aether/internal/files"
+	"aether/internal/problem"
+)
+
+const service = "aether"
+
+// Variable is an environment variable that may hold a key.
+type Variable struct {
+	Name   string
+	Bearer bool // its value is a bearer token
+}
+
+// Usual has each provider's usual variables, in the order in which they are tried.
+var Usual = map[string][]Variable{
+	"anthropic": {{Name: "ANTHROPIC_API_KEY"}, {Name: "ANTHROPIC_AUTH_TOKEN", Bearer: true}},
+	"openai":    {{Name: "OPENAI_API_KEY"}, {Name: "CODEX_API_KEY"}},
+	"gemini":    {{Name: "GEMINI_API_KEY"}, {Name: "GOOGLE_API_KEY"}, {Name: "GOOGLE_GENERATIVE_AI_API_KEY"}},
+}
+
+// Sources are where one agent's key may be. A command, being the user's explicit choice, is the only one if it is set.
+type Sources struct {
+	Command   []string
+	Variables []Variable
+	Entries   []string // in the keyring
+}
+
+// Key is a key and where it came from. The zero value is none.
+type Key struct {
+	Value  string
+	Source string
+	Bearer bool
+}
+
+// Present reports whether there is a key, without running the command.
+func (s Sources) Present() bool {
+	key, _ := s.stored() // a keyring that fails has none to offer
+	return len(s.Command) > 0 || key.Value != ""
+}
+
+// Find returns the key, or none. The command runs outside project, and is not looked for in it.
+func (s Sources) Find(ctx context.Context, project string) (key Key, err error) {
+	if len(s.Command) == 0 {
+		key, err = s.stored()
+	} else {
+		key, err = fromCommand(ctx, s.Command, project)
+	}
+	if err == nil && key.Source != "" {
+		key.Value, err = Clean(key.Value, key.Source)
+	}
+	return key, err
+}
+
+// Clean trims a key as it was pasted or printed, and refuses what cannot be one.
+func Clean(value, source string) (string, error) {
+	value = strings.TrimSpace(strings.TrimPrefix(value, "\ufeff"))
+	if value == "" || len(value) > 16<<10 || strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII }) {
+		return "", problem.New(problem.Usage, "%s does not give a key: that is one word of ASCII", source).Hint("check for a stray space, quote or second line")
+	}
+	return value, nil
+}
+
+func (s Sources) stored() (Key, error) {
+	for _, variable := range s.Variables {
+		if value := os.Getenv(variable.Name); value != "" {
+			return Key{value, variable.Name, variable.Bearer}, nil
+		}
+	}
+	for _, entry := range s.Entries {
+		value, err := Get(entry)
+		if errors.Is(err, ErrNoKeyring) {
+			break
+		} else if err != nil || value != "" {
+			return Key{Value: value, Source: "the keyring's " + entry}, err
+		}
+	}
+	return Key{}, nil
+}
+
+func fromCommand(ctx context.Context, words []string, project string) (Key, error) {
+	program := words[0]
+	if rest, ok := strings.CutPrefix(program, "~/"); ok {
+		program = filepath.Join(os.Getenv("HOME"), rest)
+	} else if !filepath.IsAbs(program) {
+		found := files.FindPrograms(program, project)
+		if len(found) == 0 {
+			return Key{}, problem.New(problem.Usage, "key_command: %s is not on PATH", program).Hint("give its full path in config.toml")
+		}
+		program = found[0]
+	}
+	cmd := exec.CommandContext(ctx, program, words[1:]...)
+	cmd.Args[0], cmd.Dir, cmd.Stderr = words[0], "/", os.Stderr // a password manager may prompt there
+	output, err := cmd.Output()
+	if err != nil {
+		return Key{}, problem.New(problem.Usage, "key_command: %s: %w", words[0], errors.Join(err, context.Cause(ctx))).Hint("it must print the key and exit 0")
+	}
+	first, _, _ := strings.Cut(string(output), "\n") // pass(1) prints notes after it
+	return Key{Value: first, Source: "key_command"}, nil
+}
+
+// ErrNoKeyring says that this session has no Secret Service.
+var ErrNoKeyring = problem.New(problem.Usage, "there is no keyring (Secret Service) in this session, and aether keeps no key in plain text").
+	Hint("put the key in the provider's usual variable, or set key_command in config.toml")
+
+// inKeyring spares a machine without a session bus from having one launched.
+func inKeyring(do func() error) error {
+	if _, err := os.Stat(fmt.Sprintf("/run/user/%d/bus", os.Geteuid())); err != nil && os.Getenv("DBUS_SESSION_BUS_ADDRESS") == "" {
+		return ErrNoKeyring
+	}
+	err := do()
+	if _, unreachable := errors.AsType[*net.OpError](err); unreachable || err != nil && strings.Contains(err.Error(), "org.freedesktop.secrets") {
+		return ErrNoKeyring
+	} else if err != nil && !errors.Is(err, keyring.ErrNotFound) {
+		return problem.New(problem.Usage, "the keyring: %w", err).Hint("unlock it, then try again")
+	}
+	return err
+}
+
+// Get returns "" for an entry that the keyring lacks.
+func Get(entry string) (value string, err error) {
+	err = inKeyring(func() (err error) {
+		value, err = keyring.Get(service, entry)
+		return err
+	})
+	if errors.Is(err, keyring.ErrNotFound) {
+		return "", nil
+	}
+	return value, err
+}
+
+// Set stores a key in the keyring.
+func Set(entry, value string) error {
+	return inKeyring(func() error { return keyring.Set(service, entry, value) })
+}
+
+// Remove deletes a key from the keyring.
+func Remove(entry string) error {
+	err := inKeyring(func() error { return keyring.Delete(service, entry) })
+	if errors.Is(err, keyring.ErrNotFound) {
+		return problem.New(problem.Usage, "the keyring has no key for %s", entry).Hint("see `aether key ls`")
+	}
+	return err
+}

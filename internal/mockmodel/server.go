@@ -1,0 +1,96 @@
+// Package mockmodel is a scripted stand-in for the Anthropic, OpenAI and Gemini APIs,
+// just complete enough to drive real coding-agent CLIs in tests.
+//
+// It keeps no conversation state: the position in the script is worked out from the history in each request.
+package mockmodel
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const maxBody = 64 << 20
+
+// An endpoint is one API method: how to read its request and write its reply.
+type endpoint struct {
+	suffix string // matched against the end of the path, so any base URL works
+	vendor vendor
+	parse  func(body object) conversation
+	write  func(w http.ResponseWriter, body object, r reply)
+}
+
+var endpoints = []endpoint{
+	{"/messages", anthropic, parseMessages, writeMessages},
+	{"/messages/count_tokens", anthropic, parseMessages, writeMessagesCount},
+	{"/responses", openai, parseResponses, writeResponses},
+	{"/chat/completions", openai, parseChat, writeChat},
+	{":generateContent", gemini, parseGemini, writeGemini},
+	{":streamGenerateContent", gemini, parseGemini, writeGeminiStream},
+	{":countTokens", gemini, parseGemini, writeGeminiCount},
+}
+
+func route(path string) (endpoint, bool) {
+	for _, e := range endpoints {
+		if strings.HasSuffix(path, e.suffix) {
+			return e, true
+		}
+	}
+	return endpoint{vendor: openai}, false
+}
+
+// Server answers with its script, and then says "done".
+type Server struct {
+	Key    string // if set, a request without it gets 401
+	Script []Step
+	Fail   int // if set, every request gets this status
+
+	mutex    sync.Mutex
+	requests []Request
+}
+
+// Request is what the server was sent.
+type Request struct {
+	Target string // the path and the query
+	Header http.Header
+	Body   string
+}
+
+// Requests returns all that has come so far.
+func (s *Server) Requests() []Request {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Clone(s.requests)
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	raw, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	var body object
+	if err == nil {
+		err = json.Unmarshal(raw, &body)
+	}
+	s.mutex.Lock()
+	s.requests = append(s.requests, Request{r.URL.RequestURI(), r.Header, string(raw)})
+	s.mutex.Unlock()
+
+	ep, known := route(r.URL.Path)
+	status := s.Fail
+	switch {
+	case !known:
+		status = http.StatusNotFound
+	case s.Key != "" && !ep.vendor.hasKey(r, s.Key):
+		status = http.StatusUnauthorized
+	case err != nil:
+		status = http.StatusBadRequest
+	}
+	if status != 0 {
+		writeJSON(w, status, ep.vendor.errorBody(status))
+		return
+	}
+	rep := script(s.Script).next(ep.parse(body))
+	rep.usage = usageFor(len(raw))
+	ep.write(w, body, rep)
+}

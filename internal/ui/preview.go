@@ -1,0 +1,52 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"aether/internal/store"
+)
+
+// Field is a name and its values, one to a line.
+type Field struct {
+	Name   string
+	Values []string
+}
+
+// Fields writes those of fields that have a value.
+func Fields(to io.Writer, style Style, fields ...Field) error {
+	var text strings.Builder
+	for _, field := range fields {
+		for _, value := range field.Values {
+			if value != "" {
+				fmt.Fprintf(&text, "%s %s\n", style.Paint(Faint, pad(field.Name, 11)), Line(value))
+				field.Name = ""
+			}
+		}
+	}
+	_, err := io.WriteString(to, text.String())
+	return err
+}
+
+// One is a field with one value.
+func One(name, value string) Field { return Field{name, []string{value}} }
+
+// Preview writes what a run would do. The files come first, so that the rest stays on the screen.
+func Preview(to io.Writer, style Style, preview *store.Preview) error {
+	checks := []string{"none, so a change would be unverified"}
+	for i, check := range preview.Checks {
+		checks = append(checks[:i], check.Name+": "+check.Command)
+	}
+	if err := Fields(to, style,
+		Field{"files", preview.Files}, Field{"not read", preview.Unread}, Field{"hidden", preview.Hidden}, Field{"scope", preview.Scope}, Field{"checks", checks},
+		Field{"variables", preview.Env}, Field{"mounts", preview.Mounts}, Field{"skills", preview.Skills},
+		One("backend", preview.Backend), One("image", preview.Image), One("seccomp", preview.Seccomp),
+		One("agent", preview.Agent), One("model", preview.Model), One("endpoint", cmp.Or(preview.Endpoint, "none")), One("digest", preview.Digest),
+	); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(to, "\nNothing was started. To run only if all this still holds, replace --dry-run with %s\n", style.Paint(Cyan, "--expect "+preview.Digest))
+	return err
+}

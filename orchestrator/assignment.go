@@ -1,0 +1,149 @@
+package orchestrator
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"aether/internal/config"
+	"aether/internal/pattern"
+	"aether/internal/problem"
+	"aether/internal/snapshot"
+	"aether/internal/store"
+	"aether/internal/tree"
+)
+
+// assignment is a task with all that its agent will be given.
+type assignment struct {
+	*job
+	task    Task
+	talk    *conversation // nil for a command
+	start   *tree.Tree    // the baseline, or the candidate of the run that this one follows up
+	view    *tree.Tree    // the part of start that the agent sees
+	timeout time.Duration
+	repairs int
+}
+
+func (j *job) assign(ctx context.Context, request Request, task Task) (a *assignment, err error) {
+	a = &assignment{job: j, task: task, timeout: j.settings.Timeout}
+	if a.start, err = j.startingTree(ctx, task.Continue); err != nil {
+		return nil, err
+	}
+	var concealed pattern.Set
+	if task.Command == nil {
+		if a.talk, err = newConversation(a); err != nil {
+			return nil, err
+		}
+		concealed, a.repairs = a.talk.agent.Conceal, 1
+	}
+	if repairs := j.settings.Agent.Repair; repairs != nil {
+		a.repairs = *repairs
+	}
+	if task.Interactive != nil { // the user is there to ask for more, and to say when it is enough
+		if a.repairs = 0; request.Flags.Timeout == "" {
+			a.timeout = 0
+		}
+	}
+	if a.view = a.start; concealed == nil && j.settings.Read == nil {
+		return a, nil
+	}
+	a.view = tree.New(slices.DeleteFunc(slices.Clone(a.start.Files), func(file tree.File) bool {
+		return concealed.Match(file.Path) || j.settings.Read != nil && !j.settings.Read.Match(file.Path)
+	}))
+	if len(a.view.Files) == 0 && j.settings.Read != nil {
+		return nil, problem.New(problem.Usage, "--read matches no file").Hint("a pattern starts at the current folder; give one to a flag")
+	}
+	return a, j.workspace.Store.Save(ctx, a.view, a.start)
+}
+
+// startingTree returns what the agent's work goes on top of. After an apply, the earlier change is in the working tree.
+func (j *job) startingTree(ctx context.Context, earlier *Run) (*tree.Tree, error) {
+	switch {
+	case earlier == nil:
+		return j.baseline.Tree, nil
+	case earlier.Status == store.Running:
+		return nil, problem.New(problem.Usage, "run %s is still running", earlier.ID).Hint("wait for it, or stop it with `aether stop %s`", earlier.ID)
+	case earlier.Status == store.Applied:
+		j.order = nil
+		if err := j.takeBaseline(ctx, ""); err != nil {
+			return nil, err
+		}
+		return j.baseline.Tree, nil
+	}
+	if err := HasChange(earlier); err != nil {
+		return nil, err
+	}
+	return j.workspace.Store.Load(ctx, earlier.Candidate)
+}
+
+// describe puts into a new run what recovery needs to extract the agent's work.
+func (a *assignment) describe(ctx context.Context, run *Run) error {
+	if a.view.ID != a.baseline.ID {
+		run.View = a.view.ID
+	}
+	if a.task.Continue != nil {
+		run.Parent = a.task.Continue.ID
+	}
+	if a.start.ID == a.baseline.ID {
+		return nil
+	}
+	run.Start = a.start.ID
+	return describeChange(ctx, a.workspace.Store, run, a.baseline.Tree, snapshot.Extraction{Candidate: a.start, Order: a.order})
+}
+
+// Preview is what a run would give its agent, and so what a model could see.
+type Preview = store.Preview
+
+// Preview returns what Run would do with a task. It starts no sandbox, and reads no key.
+func (o *Orchestrator) Preview(ctx context.Context, request Request, task Task) (*Preview, error) {
+	j, _, err := o.start(ctx, request, task.Continue)
+	if err != nil {
+		return nil, err
+	}
+	defer j.close(ctx)
+	a, err := j.assign(ctx, request, task)
+	if err != nil {
+		return nil, err
+	}
+	return a.preview()
+}
+
+func (a *assignment) preview() (*Preview, error) {
+	backend, err := a.connection()
+	if err != nil {
+		return nil, err
+	}
+	settings := a.settings
+	preview := &Preview{
+		Hidden: a.baseline.Hidden, Scope: []string(settings.Scope), Env: slices.Concat(settings.Env, settings.SecretEnv), Mounts: settings.Mounts,
+		Backend: backend.engine.Name, Image: settings.Image, Seccomp: settings.Seccomp.Name,
+	}
+	for _, file := range a.start.Files {
+		if a.view.File(file.Path) != nil {
+			preview.Files = append(preview.Files, storable(file.Path))
+		} else {
+			preview.Unread = append(preview.Unread, storable(file.Path))
+		}
+	}
+	for _, check := range settings.Checks {
+		preview.Checks = append(preview.Checks, store.PlannedCheck{Name: check.Name, Command: commandOf(check)})
+	}
+	// The digest also covers what the lists cannot show: every file's bytes, the task, and each setting in full.
+	unlisted := []any{a.start.ID, a.view.ID, a.place, settings, a.task.Command, a.task.Prompt, a.task.Interactive != nil}
+	if a.task.Continue != nil {
+		unlisted = append(unlisted, a.task.Continue.ID)
+	}
+	if talk := a.talk; talk != nil {
+		preview.Agent, preview.Model, preview.Endpoint, preview.Skills = talk.agent.Name, talk.agent.Model, talk.agent.Endpoint.URL.String(), talk.skillNames()
+		preview.Mounts = slices.Concat(preview.Mounts, talk.agent.Mounts())
+		unlisted = append(unlisted, talk.agent.User, talk.skills)
+	} else {
+		preview.Agent = config.Quote(a.task.Command)
+	}
+	encoded, err := json.Marshal(append(unlisted, preview))
+	preview.Digest = fmt.Sprintf("%.16x", sha256.Sum256(encoded))
+	return preview, err
+}

@@ -1,0 +1,198 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"aether/internal/agent"
+	"aether/internal/broker"
+	"aether/internal/files"
+	"aether/internal/problem"
+	"aether/internal/secrets"
+	"aether/internal/skill"
+	"aether/internal/tree"
+	"aether/sandbox"
+)
+
+// conversation is a coding agent's side of a run: its CLI, its home and its line to the model.
+type conversation struct {
+	*assignment
+	agent  *agent.Agent
+	skills []skill.Skill // those that are enabled
+	broker *broker.Broker
+	// inherited is the home of the run that this one follows up, if its conversation can go on.
+	inherited string
+}
+
+func newConversation(a *assignment) (*conversation, error) {
+	user, err := a.readUserSettings()
+	if err != nil {
+		return nil, err
+	}
+	adapters, err := agent.All(user.Agents)
+	if err != nil {
+		return nil, err
+	}
+	c := &conversation{assignment: a}
+	if c.agent, err = agent.Choose(adapters, a.settings.Agent, a.place.Root); err != nil {
+		return nil, err
+	} else if a.task.Interactive != nil && c.agent.Interactive == nil {
+		return nil, problem.New(problem.Usage, "%s has no interface of its own", c.agent.Name).Hint("add interactive to [agents.%s] in config.toml", c.agent.Name)
+	}
+	a.settings.Agent.Name = c.agent.Name
+	if err := a.checkMounts(c.agent.Mounts(), a.place.Root); err != nil {
+		return nil, err
+	}
+	all, err := a.project().skills().List()
+	c.skills = slices.DeleteFunc(all, func(s skill.Skill) bool { return !s.Enabled })
+	return c, err
+}
+
+func (c *conversation) skillNames() (names []string) {
+	for _, s := range c.skills {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
+// open gets the key and the skills ready, and describes the agent in a new run.
+func (c *conversation) open(ctx context.Context, run *Run) error {
+	if err := c.agent.LoadKey(ctx, c.place.Root); err != nil {
+		return err
+	}
+	if key := c.agent.Endpoint.Key; key != "" {
+		for _, entry := range slices.Concat(c.plainEnv, c.secretEnv) {
+			if name, value, _ := strings.Cut(entry, "="); value == key || len(key) >= secrets.ShortestValue && strings.Contains(value, key) {
+				return problem.New(problem.Usage, "%s holds the model's key, which no sandbox gets", name).Hint("do not forward it; aether adds the key to the agent's requests")
+			}
+		}
+		if len(key) >= secrets.ShortestValue { // a local server's may be any word
+			c.secrets = append(c.secrets, key)
+			c.task.Prompt = strings.ReplaceAll(c.task.Prompt, key, secrets.Mask)
+		}
+	}
+	if len(c.skills) > 0 {
+		if err := c.project().skills().Stage(c.skills, c.work.entry("skills")); err != nil {
+			return err
+		}
+	}
+	record := &run.Agent
+	record.Name, record.Model, record.Endpoint, record.Skills = c.agent.Name, c.agent.Model, c.agent.Endpoint.URL.String(), c.skillNames()
+	record.Session = uuid.NewString()
+	// A run that never reached its model may have saved no conversation.
+	if earlier := c.task.Continue; earlier != nil && earlier.Agent.Name == record.Name && earlier.Agent.Usage.Tokens() > 0 && c.agent.CanResume(c.task.Interactive != nil) {
+		c.inherited, record.Session = c.home.agentHome(earlier.ID), earlier.Agent.Session
+	}
+	c.broker = broker.New(c.agent.Endpoint, c.settings.Agent.Budget)
+	return nil
+}
+
+// round starts the CLI once, as step s.
+func (c *conversation) round(ctx context.Context, s step, reasons []agent.Quoted, log io.Writer) (outcome, error) {
+	round, err := c.word(ctx, reasons)
+	if err != nil {
+		return outcome{}, err
+	}
+	command, err := c.agent.Command(round)
+	if err != nil {
+		return outcome{}, err
+	}
+	if s.Mounts, err = c.furnish(round); err != nil {
+		return outcome{}, fmt.Errorf("set up the agent's home: %w", err)
+	}
+	w := &watchman{log: log, started: make(chan struct{})}
+	transcript := c.agent.NewTranscript(log, c.place.Root)
+	s.Args, s.Env, s.Stdin, s.Stdout, s.Stderr = command.Args, command.Env, command.Stdin, io.MultiWriter(w, transcript), io.MultiWriter(w, log)
+	s.Port = &sandbox.Port{Number: agent.Port, Serve: func(listener net.Listener) { c.broker.Serve(listener, w) }}
+	silence := c.agent.Silence()
+	if round.Interactive {
+		silence = 0
+		defer c.task.Interactive.connect(&s.Spec)()
+	}
+	s.watch = func(halt func(string), ended <-chan struct{}) { w.start(halt, ended, silence) }
+
+	result, err := c.runStep(ctx, s)
+	transcript.Close()
+	redact := secrets.NewRedactor(c.secrets).Redact
+	record := &c.run.Agent
+	record.Usage, record.Message = c.broker.Usage(), cmp.Or(redact(transcript.Message), record.Message)
+	// A CLI may exit 0 after an error, and its exit code says little either way.
+	if failure := cmp.Or(c.broker.Failure(), transcript.Failure); failure != "" && result.stopped == "" && (!round.Interactive || result.code != 0) {
+		result.stopped = failure
+	}
+	result.stopped = redact(result.stopped)
+	return result, err
+}
+
+// word puts a round's prompt together. A CLI that cannot resume is told everything again.
+func (c *conversation) word(ctx context.Context, reasons []agent.Quoted) (round agent.Round, err error) {
+	round = agent.Round{Session: c.run.Agent.Session, Interactive: c.task.Interactive != nil, Root: c.place.Root}
+	round.Resume = c.inherited != "" || reasons != nil && c.agent.CanResume(false)
+	brief := agent.Brief(c.settings)
+	switch {
+	case round.Interactive:
+		round.Prompt, round.Instructions = c.task.Prompt, brief+"\n"
+	case reasons == nil:
+		round.Prompt = agent.Task(brief, c.task.Prompt)
+	case round.Resume:
+		round.Prompt = agent.Repair(reasons)
+	default:
+		round.Prompt = agent.Task(brief, c.task.Prompt) + "\n\n" + agent.Repair(reasons)
+	}
+	docs, err := c.readDocs(ctx)
+	round.Instructions += agent.Guidance(docs)
+	return round, err
+}
+
+// readDocs returns the repository's notes for agents that the CLI would have loaded: from the root down to the current folder.
+func (c *conversation) readDocs(ctx context.Context) (docs []agent.Quoted, err error) {
+	const maxSize = 64 << 10
+	var list []tree.File
+	for _, folder := range slices.Concat([]string{""}, tree.Parents(c.place.Folder+"/")) {
+		for _, name := range c.agent.Docs {
+			if file := c.view.File(path.Join(folder, name)); file != nil {
+				list = append(list, *file)
+			}
+		}
+	}
+	seen := map[tree.ID]bool{}
+	for follow := true; len(list) > 0 && err == nil; follow = false {
+		reading := list
+		list = nil
+		err = c.workspace.Store.ReadFiles(ctx, reading, func(i int, content io.Reader) error {
+			file := reading[i]
+			text, err := io.ReadAll(io.LimitReader(files.Text(content), maxSize))
+			if file.Mode != tree.Symlink && !seen[file.ID] {
+				docs, seen[file.ID] = append(docs, agent.Quoted{Source: file.Path, Text: string(text)}), true
+			} else if target := c.view.File(path.Join(path.Dir(file.Path), string(text))); file.Mode == tree.Symlink && follow && target != nil {
+				list = append(list, *target)
+			}
+			return err
+		})
+	}
+	return docs, err
+}
+
+// furnish prepares the agent's home, and returns all that is mounted for the agent alone.
+func (c *conversation) furnish(round agent.Round) ([]sandbox.Mount, error) {
+	home := c.home.agentHome(c.run.ID)
+	if _, err := os.Lstat(home); err != nil && c.inherited != "" {
+		if err := sandbox.Clone(c.inherited, home, sandbox.CopyFile, nil); err != nil {
+			return nil, err
+		}
+	}
+	mounts := append(readOnly(c.agent.Mounts()), sandbox.Mount{Kind: sandbox.Writable, Source: home, Target: sandbox.Home})
+	if len(c.skills) > 0 {
+		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: c.work.entry("skills"), Target: path.Join(sandbox.Home, c.agent.Skills)})
+	}
+	return mounts, c.agent.PrepareHome(home, round)
+}
