@@ -27,14 +27,27 @@ type assignment struct {
 	repairs int
 }
 
-func (j *job) assign(ctx context.Context, request Request, task Task) (a *assignment, err error) {
+// assign starts a job for a task. The caller must close it.
+func (o *Orchestrator) assign(ctx context.Context, request Request, task Task) (*assignment, error) {
+	j, _, err := o.start(ctx, request, task.Continue)
+	if err != nil {
+		return nil, err
+	}
+	a, err := j.take(ctx, request, task)
+	if err != nil {
+		j.close(ctx)
+	}
+	return a, err
+}
+
+func (j *job) take(ctx context.Context, request Request, task Task) (a *assignment, err error) {
 	a = &assignment{job: j, task: task, timeout: j.settings.Timeout}
 	if a.start, err = j.startingTree(ctx, task.Continue); err != nil {
 		return nil, err
 	}
 	var concealed pattern.Set
 	if task.Command == nil {
-		if a.talk, err = newConversation(a); err != nil {
+		if a.talk, err = newConversation(a, request.Flags); err != nil {
 			return nil, err
 		}
 		concealed, a.repairs = a.talk.agent.Conceal, 1
@@ -99,15 +112,11 @@ type Preview = store.Preview
 
 // Preview returns what Run would do with a task. It starts no sandbox, and reads no key.
 func (o *Orchestrator) Preview(ctx context.Context, request Request, task Task) (*Preview, error) {
-	j, _, err := o.start(ctx, request, task.Continue)
+	a, err := o.assign(ctx, request, task)
 	if err != nil {
 		return nil, err
 	}
-	defer j.close(ctx)
-	a, err := j.assign(ctx, request, task)
-	if err != nil {
-		return nil, err
-	}
+	defer a.close(ctx)
 	return a.preview()
 }
 

@@ -15,11 +15,11 @@ import (
 
 	"aether/internal/agent"
 	"aether/internal/broker"
-	"aether/internal/files"
+	"aether/internal/config"
+	"aether/internal/pattern"
 	"aether/internal/problem"
 	"aether/internal/secrets"
 	"aether/internal/skill"
-	"aether/internal/tree"
 	"aether/sandbox"
 )
 
@@ -33,7 +33,7 @@ type conversation struct {
 	inherited string
 }
 
-func newConversation(a *assignment) (*conversation, error) {
+func newConversation(a *assignment, flags Flags) (*conversation, error) {
 	user, err := a.readUserSettings()
 	if err != nil {
 		return nil, err
@@ -49,6 +49,14 @@ func newConversation(a *assignment) (*conversation, error) {
 		return nil, problem.New(problem.Usage, "%s has no interface of its own", c.agent.Name).Hint("add interactive to [agents.%s] in config.toml", c.agent.Name)
 	}
 	a.settings.Agent.Name = c.agent.Name
+	if earlier := a.task.Continue; earlier != nil && earlier.Agent.Name == c.agent.Name && flags.BaseURL == "" {
+		// Neither the conversation nor a key may go somewhere new unasked.
+		was, endpoint := earlier.Agent, c.agent.Endpoint
+		if was.Endpoint != endpoint.URL.String() || was.API != endpoint.API.Name {
+			return nil, problem.New(problem.Usage, "run %s spoke to %s (%s), and this one would speak to %s (%s)", earlier.ID, was.Endpoint, was.API, endpoint.URL, endpoint.API.Name).
+				Hint("say which you mean with --base-url")
+		}
+	}
 	if err := a.checkMounts(c.agent.Mounts(), a.place.Root); err != nil {
 		return nil, err
 	}
@@ -69,16 +77,8 @@ func (c *conversation) open(ctx context.Context, run *Run) error {
 	if err := c.agent.LoadKey(ctx, c.place.Root); err != nil {
 		return err
 	}
-	if key := c.agent.Endpoint.Key; key != "" {
-		for _, entry := range slices.Concat(c.plainEnv, c.secretEnv) {
-			if name, value, _ := strings.Cut(entry, "="); value == key || len(key) >= secrets.ShortestValue && strings.Contains(value, key) {
-				return problem.New(problem.Usage, "%s holds the model's key, which no sandbox gets", name).Hint("do not forward it; aether adds the key to the agent's requests")
-			}
-		}
-		if len(key) >= secrets.ShortestValue { // a local server's may be any word
-			c.secrets = append(c.secrets, key)
-			c.task.Prompt = strings.ReplaceAll(c.task.Prompt, key, secrets.Mask)
-		}
+	if err := c.keepKeyOut(ctx); err != nil {
+		return err
 	}
 	if len(c.skills) > 0 {
 		if err := c.project().skills().Stage(c.skills, c.work.entry("skills")); err != nil {
@@ -87,13 +87,37 @@ func (c *conversation) open(ctx context.Context, run *Run) error {
 	}
 	record := &run.Agent
 	record.Name, record.Model, record.Endpoint, record.Skills = c.agent.Name, c.agent.Model, c.agent.Endpoint.URL.String(), c.skillNames()
-	record.Session = uuid.NewString()
+	record.API, record.Session, record.Folder = c.agent.Endpoint.API.Name, uuid.NewString(), c.place.Folder
 	// A run that never reached its model may have saved no conversation.
 	if earlier := c.task.Continue; earlier != nil && earlier.Agent.Name == record.Name && earlier.Agent.Usage.Tokens() > 0 && c.agent.CanResume(c.task.Interactive != nil) {
-		c.inherited, record.Session = c.home.agentHome(earlier.ID), earlier.Agent.Session
+		// Most CLIs find a conversation by the folder that it was held in.
+		c.inherited, record.Session, record.Folder = c.home.agentHome(earlier.ID), earlier.Agent.Session, earlier.Agent.Folder
 	}
 	c.broker = broker.New(c.agent.Endpoint, c.settings.Agent.Budget)
 	return nil
+}
+
+// keepKeyOut sees that the model's key reaches no sandbox by way of a variable, the prompt or a file.
+func (c *conversation) keepKeyOut(ctx context.Context) error {
+	key := c.agent.Endpoint.Key
+	if len(key) < secrets.ShortestValue { // a local server's may be any word
+		return nil
+	}
+	c.secrets, c.task.Prompt = append(c.secrets, key), strings.ReplaceAll(c.task.Prompt, key, secrets.Mask)
+	for _, entry := range slices.Concat(c.plainEnv, c.secretEnv, c.agent.User.Env) {
+		if name, value, _ := strings.Cut(entry, "="); strings.Contains(value, key) {
+			return problem.New(problem.Usage, "%s holds the model's key, which no sandbox gets", name).Hint("do not forward it; aether adds the key to the agent's requests")
+		}
+	}
+	return c.workspace.Store.ReadFiles(ctx, c.start.Files, func(i int, content io.Reader) error {
+		file, found := c.start.Files[i], false
+		err := secrets.Windows(content, file.Size, func(window string, _ int) { found = found || strings.Contains(window, key) })
+		if found && !c.settings.Public.Match(file.Path) {
+			return problem.New(problem.Usage, "%s holds the model's key, which no sandbox gets", file.Path).
+				Hint("take the key out, or add --hide %s; if the key is no secret, --public", config.Quote([]string{"/" + pattern.Literal(file.Path)}))
+		}
+		return err
+	})
 }
 
 // round starts the CLI once, as step s.
@@ -112,6 +136,7 @@ func (c *conversation) round(ctx context.Context, s step, reasons []agent.Quoted
 	w := &watchman{log: log, started: make(chan struct{})}
 	transcript := c.agent.NewTranscript(log, c.place.Root)
 	s.Args, s.Env, s.Stdin, s.Stdout, s.Stderr = command.Args, command.Env, command.Stdin, io.MultiWriter(w, transcript), io.MultiWriter(w, log)
+	s.WorkDir = c.run.Agent.Folder
 	s.Port = &sandbox.Port{Number: agent.Port, Serve: func(listener net.Listener) { c.broker.Serve(listener, w) }}
 	silence := c.agent.Silence()
 	if round.Interactive {
@@ -148,38 +173,9 @@ func (c *conversation) word(ctx context.Context, reasons []agent.Quoted) (round 
 	default:
 		round.Prompt = agent.Task(brief, c.task.Prompt) + "\n\n" + agent.Repair(reasons)
 	}
-	docs, err := c.readDocs(ctx)
+	docs, err := c.agent.ReadDocs(ctx, c.workspace.Store, c.view, c.run.Agent.Folder)
 	round.Instructions += agent.Guidance(docs)
 	return round, err
-}
-
-// readDocs returns the repository's notes for agents that the CLI would have loaded: from the root down to the current folder.
-func (c *conversation) readDocs(ctx context.Context) (docs []agent.Quoted, err error) {
-	const maxSize = 64 << 10
-	var list []tree.File
-	for _, folder := range slices.Concat([]string{""}, tree.Parents(c.place.Folder+"/")) {
-		for _, name := range c.agent.Docs {
-			if file := c.view.File(path.Join(folder, name)); file != nil {
-				list = append(list, *file)
-			}
-		}
-	}
-	seen := map[tree.ID]bool{}
-	for follow := true; len(list) > 0 && err == nil; follow = false {
-		reading := list
-		list = nil
-		err = c.workspace.Store.ReadFiles(ctx, reading, func(i int, content io.Reader) error {
-			file := reading[i]
-			text, err := io.ReadAll(io.LimitReader(files.Text(content), maxSize))
-			if file.Mode != tree.Symlink && !seen[file.ID] {
-				docs, seen[file.ID] = append(docs, agent.Quoted{Source: file.Path, Text: string(text)}), true
-			} else if target := c.view.File(path.Join(path.Dir(file.Path), string(text))); file.Mode == tree.Symlink && follow && target != nil {
-				list = append(list, *target)
-			}
-			return err
-		})
-	}
-	return docs, err
 }
 
 // furnish prepares the agent's home, and returns all that is mounted for the agent alone.

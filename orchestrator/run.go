@@ -36,15 +36,11 @@ type Task struct {
 
 // Run lets an agent change a copy of the baseline, and judges what it leaves.
 func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Run, error) {
-	j, _, err := o.start(ctx, request, task.Continue)
+	a, err := o.assign(ctx, request, task)
 	if err != nil {
 		return nil, err
 	}
-	defer j.close(ctx)
-	a, err := j.assign(ctx, request, task)
-	if err != nil {
-		return nil, err
-	}
+	defer a.close(ctx)
 	if task.Expect != "" {
 		if preview, err := a.preview(); err != nil {
 			return nil, err
@@ -63,7 +59,7 @@ func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Ru
 	if err := a.describe(ctx, run); err != nil {
 		return nil, err
 	}
-	return j.record(ctx, run, a.rounds)
+	return a.record(ctx, run, a.rounds)
 }
 
 // rounds has the agent work, and mend what is refused, until its change stands or the rounds are used up.

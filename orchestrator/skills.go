@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -81,14 +82,14 @@ func (o *Orchestrator) AddSkill(ctx context.Context, dir string, source SkillSou
 	// With a catalogue missing, a name that is ambiguous could seem not to be.
 	catalogues, err := o.catalogues(ctx, dir, source)
 	if err != nil {
-		return Skill{}, problem.New(problem.ClassOf(err), "%w", err).Hint("check the address and the network, or name one catalogue with --from")
+		return Skill{}, problem.New(problem.ClassOf(err), "%w", err).Hint("check the address and the network, or name one catalogue with --from; a commit must be given in full")
 	}
 	var from *skill.Catalogue
 	var offer SkillOffer
 	var places []string
 	for _, catalogue := range catalogues {
 		for _, candidate := range catalogue.Offers {
-			if candidate.Name == name && (source.Path == "" || source.Path == candidate.Path) {
+			if candidate.Name == name && (source.Path == "" || path.Clean(source.Path) == candidate.Path) {
 				from, offer = catalogue, candidate
 				places = append(places, config.Quote([]string{"--from", offer.Catalogue, "--path", offer.Path}))
 			}
@@ -96,6 +97,12 @@ func (o *Orchestrator) AddSkill(ctx context.Context, dir string, source SkillSou
 	}
 	switch len(places) {
 	case 0:
+		for _, catalogue := range catalogues {
+			if i := slices.IndexFunc(catalogue.Unreadable, func(file string) bool { return path.Base(path.Dir(file)) == name }); i >= 0 {
+				return Skill{}, problem.New(problem.Usage, "%s does not start with valid YAML that gives a name", catalogue.Unreadable[i]).
+					Hint(`a name is lower-case letters, digits and hyphens; a description with ": " in it needs quotes`)
+			}
+		}
 		return Skill{}, problem.New(problem.Usage, "no catalogue has a skill %q", name).Hint("see `aether skill search`")
 	case 1:
 		return library.Add(ctx, from, offer)

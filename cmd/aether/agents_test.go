@@ -117,7 +117,8 @@ func TestRealCLIsFollowUpWithTheirSkills(t *testing.T) {
 		model, url := w.serve(mockmodel.Run("echo 1 >first"), mockmodel.Say("One."), mockmodel.Run("cp first second"), mockmodel.Say("Two."))
 		first := w.json(0, "run", append(c.flags(url, "--check-cmd", "true"), "start")...)
 		// The script goes on only if the conversation does.
-		second := w.json(0, "run", "--continue", first.ID, "go on", "--apply")
+		w.sh("mkdir elsewhere")
+		second := w.json(0, "run", "-C", "elsewhere", "--continue", first.ID, "go on", "--apply")
 		if second.Parent != first.ID || second.Agent.Message != "Two." || w.sh("cat first second") != "1\n1\n" {
 			t.Errorf("got %+v", second)
 		}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -185,11 +186,15 @@ func TestASuspendedRun(t *testing.T) {
 	w.expectWorkKept(store.Interrupted, sleeper)
 
 	// A command that ends in time has not timed out, however late aether hears of it.
-	short := testenv.Sleeper("0.5" + strings.TrimPrefix(string(sleeper), "300."))
-	p = w.start("run", "--timeout", "3s", "--check-cmd", "true", "--", "sh", "-c", short.Command()+"; touch b")
-	testenv.Until(t, "the agent is at work", short.Alive)
+	p = w.start("run", "--timeout", "5s", "--check-cmd", "true", "--", "sh", "-c", "touch waiting; while test -e waiting; do sleep 0.01; done; touch b")
+	var waiting []string
+	testenv.Until(t, "the agent is at work", func() bool {
+		waiting, _ = filepath.Glob(w.dir + "/state/work/*/writable/worktree/waiting")
+		return waiting != nil
+	})
 	testenv.Must(t, p.Process.Signal(syscall.SIGSTOP))
-	time.Sleep(3500 * time.Millisecond)
+	testenv.Must(t, os.Remove(waiting[0]))
+	time.Sleep(5500 * time.Millisecond)
 	testenv.Must(t, p.Process.Signal(syscall.SIGCONT))
 	w.expect(p.wait(), 0, "verified")
 }

@@ -64,17 +64,19 @@ func TestOnlyTheBrokerHasTheKeyAndOnlyTheAgentTheBroker(t *testing.T) {
 		}
 		w.sh("! grep -rqa " + modelKey + " ../state")
 		w.expect(w.prompt("true", "--secret-env", "ANTHROPIC_API_KEY"), exitUsage, "no sandbox gets")
+		w.sh("echo key = " + modelKey + " >settings.py")
+		w.expect(w.prompt("true"), exitUsage, "settings.py holds the model's key")
 	})
 }
 
 func TestAnAgentThatIsStoppedKeepsItsWork(t *testing.T) {
 	w := scriptedWorld(t, "native", "")
-	w.configure("silence = '2s'\n")
+	w.configure("silence = '3s'\n")
 	model, _ := w.serve()
 	for said, c := range map[string][]string{
 		"budget of 60 tokens":  {"touch b; while ask '{}'; do :; done", "--max-tokens", "60"},
 		"budget of 2 requests": {"touch b; while ask '{}'; do :; done", "--max-requests", "2"},
-		"silent for 2s":        {"touch b; for i in 1 2 3 4 5 6; do sleep 0.5; ask '{}' >/dev/null; done; touch c; sleep 300"},
+		"silent for 3s":        {"touch b; for i in $(seq 20); do sleep 0.2; ask '{}' >/dev/null; done; touch c; sleep 300"},
 		"runs at the provider": {`touch b; ask '{"tools": [{"type": "web_search_20250305"}]}'; exit 0`},
 	} {
 		w.expect(w.prompt(c[0], c[1:]...), exitAgentFailed, said, "A b")
@@ -165,6 +167,8 @@ func TestWhereAPromptAndAnAgentComeFrom(t *testing.T) {
 	w.configure(scriptedAgent)
 	w.env = append(w.env, "ANTHROPIC_BASE_URL="+url)
 	w.expect(w.try("run", "--prompt-file", "../prompt", "--check-cmd", "test -e b"), 0, "scripted")
+	w.env = append(w.env, "ANTHROPIC_BASE_URL="+url+"/another")
+	w.expect(w.try("run", "--continue", w.json(0, "show").ID, "more"), exitUsage, "would speak to")
 	piped := w.command("run", "--check-cmd", "test -e c")
 	piped.Stdin = strings.NewReader("touch c")
 	testenv.Must(t, piped.Start())

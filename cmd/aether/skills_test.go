@@ -11,7 +11,7 @@ import (
 func (w *world) catalogue() string {
 	testenv.Shell(w, w.dir, `git init -q catalogue; cd catalogue; echo 'The terms.' >LICENSE
 		skill() { mkdir -p "$1"; printf -- '---\r\nname: %s\r\ndescription: >\r\n  %s\r\nlicense: MIT\r\n---\r\nFirst edition.\r\n' "$2" "$3" >"$1/SKILL.md"; }
-		skill skills/tidy tidy 'Sweeps up after a change'; mkdir skills/tidy/scripts; echo 'touch ran' >skills/tidy/scripts/run; chmod +x skills/tidy/scripts/run
+		skill skills/tidy tidy 'Sweeps up after a change'; touch skills/tidy/NOTICE; mkdir skills/tidy/scripts; echo 'touch ran' >skills/tidy/scripts/run; chmod +x skills/tidy/scripts/run
 		skill linked linked 'Has a link'; ln -s /etc/passwd linked/notes
 		skill large large 'Is large'; truncate -s 11M large/data
 		skill one/twin twin 'One of two'; skill two/twin twin 'Two of two'; skill bad ../../escape 'Has a path for a name'
@@ -29,12 +29,12 @@ func TestSkills(t *testing.T) {
 	if found := w.aether(0, "skill", "search", "SWEEPS", "change").stdout; !strings.HasPrefix(found, "tidy ") || strings.Contains(found, "twin") {
 		t.Errorf("found %q", found)
 	}
-	for name, said := range map[string]string{"linked": "is a link", "large": "too large", "twin": "--path two/twin", "../../escape": "no catalogue has"} {
+	for name, said := range map[string]string{"linked": "is a link", "bad": "valid YAML", "large": "too large", "twin": "--path two/twin", "../../escape": "no catalogue has"} {
 		w.expect(w.try("skill", "add", name), exitUsage, said)
 	}
 	w.expect(w.try("skill", "search", "--from", w.dir+"/missing"), exitUsage, "the catalogue")
 	w.expect(w.try("skill", "search", "--from", "ext::sh -c true"), exitUsage, "not an https")
-	w.aether(0, "skill", "add", "twin", "--path", "two/twin")
+	w.aether(0, "skill", "add", "twin", "--path", "two/twin/")
 
 	// A skill stays at the commit that it was taken from, and is off at first.
 	testenv.Shell(t, catalogue, "sed -i s/First/Second/ skills/tidy/SKILL.md; commit")

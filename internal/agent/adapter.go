@@ -90,9 +90,12 @@ func customRoute(api string) Route {
 }
 
 // keySources returns where the key for one of the adapter's routes may be.
-func (a Adapter) keySources(route Route) keys.Sources {
+func (a Adapter) keySources(route Route, model string) keys.Sources {
 	if a.User.KeyVariable != "" {
 		return keys.Sources{Command: a.User.KeyCommand, Variables: []keys.Variable{{Name: a.User.KeyVariable}}, Entries: []string{a.Name}}
+	}
+	if route.Provider == anyProvider && strings.Contains(model, "/") { // it speaks OpenAI's API, but names another provider
+		return keys.Sources{Command: a.User.KeyCommand, Entries: []string{a.Name}}
 	}
 	variables := slices.Clone(keys.Usual[route.API])
 	if a.Subscription != "" {

@@ -8,6 +8,8 @@ import (
 
 	"aether/internal/config"
 	"aether/internal/keys"
+	"aether/internal/secrets"
+	"aether/internal/snapshot/snapshottest"
 	"aether/internal/testenv"
 	"aether/sandbox"
 )
@@ -113,5 +115,24 @@ func TestQuotedTextCannotCloseItsFence(t *testing.T) {
 	closing := first[strings.LastIndex(first, "</"):]
 	if second := quote([]Quoted{{"check", closing}}); strings.HasSuffix(second, closing) {
 		t.Errorf("the tag is the same twice: %q", second)
+	}
+}
+
+func TestOneProvidersKeyIsNotSentToAnother(t *testing.T) {
+	dir, all := machine(t, "OPENAI_API_KEY=key")
+	agent, err := Choose(all, config.AgentChoice{Name: "opencode", Model: "other/m", BaseURL: "https://other.invalid/v1"}, dir+"/project")
+	testenv.Must(t, err)
+	if err := agent.LoadKey(t.Context(), ""); err == nil || !strings.Contains(err.Error(), "key_env") {
+		t.Errorf("got the key %q and %v", agent.Endpoint.Key, err)
+	}
+}
+
+func TestNotesAreReadWithWhatTheyImport(t *testing.T) {
+	w := snapshottest.New(t, `mkdir docs here other; echo 'See @docs/rules.md, @missing and @../outside.' >AGENTS.md; ln -s AGENTS.md CLAUDE.md
+		echo '@../AGENTS.md again' >docs/rules.md; echo near >here/CLAUDE.md; echo far >other/CLAUDE.md`)
+	docs, err := builtIn["claude"].ReadDocs(t.Context(), w.Store, w.After("", secrets.Hider{}).Tree, "here")
+	testenv.Must(t, err)
+	if len(docs) != 4 || docs[0].Source+" "+docs[1].Source+" "+docs[2].Source+" "+docs[3].Text != "AGENTS.md here/CLAUDE.md docs/rules.md other/CLAUDE.md" {
+		t.Errorf("got %q", docs)
 	}
 }

@@ -45,10 +45,10 @@ func Choose(all map[string]Adapter, choice config.AgentChoice, project string) (
 		switch agent, err := all[name].settle(choice, project); {
 		case err != nil:
 			return nil, err
-		case agent.keySources(agent.route).Present() || broker.IsLoopback(agent.Endpoint.URL):
+		case agent.keySources(agent.route, agent.Model).Present() || broker.IsLoopback(agent.Endpoint.URL):
 			usable, usableNames = append(usable, agent), append(usableNames, name)
 		default:
-			keyless = append(keyless, name+" needs "+agent.keySources(agent.route).Variables[0].Name)
+			keyless = append(keyless, name+" needs "+agent.keySources(agent.route, agent.Model).Wanted())
 		}
 	}
 	switch {
@@ -95,7 +95,7 @@ func (a Adapter) settle(choice config.AgentChoice, project string) (_ *Agent, er
 func (a Adapter) routeFor(model string) Route {
 	provider, _, _ := strings.Cut(model, "/")
 	for _, route := range a.Routes {
-		if len(a.Routes) == 1 || model == "" && route.Provider != anyProvider && a.keySources(route).Present() ||
+		if len(a.Routes) == 1 || model == "" && route.Provider != anyProvider && a.keySources(route, model).Present() ||
 			model != "" && (route.Provider == provider || route.Provider == anyProvider) {
 			return route
 		}
@@ -105,10 +105,10 @@ func (a Adapter) routeFor(model string) Route {
 
 // LoadKey finds the endpoint's key. A server on this machine may do without.
 func (a *Agent) LoadKey(ctx context.Context, project string) error {
-	sources := a.keySources(a.route)
+	sources := a.keySources(a.route, a.Model)
 	key, err := sources.Find(ctx, project)
 	if err == nil && key == (keys.Key{}) && !broker.IsLoopback(a.Endpoint.URL) {
-		return problem.New(problem.Usage, "%s has no key: %s is not set", a.Name, sources.Variables[0].Name).Hint("%s", keyHint)
+		return problem.New(problem.Usage, "%s has no key: it needs %s", a.Name, sources.Wanted()).Hint("%s", keyHint)
 	}
 	// A subscription's token can be told by its form, wherever it is kept.
 	isToken := strings.HasPrefix(key.Value, "sk-ant-oat")

@@ -4,6 +4,7 @@ package broker
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -47,8 +48,10 @@ type Broker struct {
 	uploads   chan struct{}
 
 	mutex       sync.Mutex
+	settled     sync.Cond
 	usage       Usage
-	answered    bool // the endpoint has accepted a request
+	reserved    int64 // tokens, for the requests under way
+	answered    bool  // the endpoint has accepted a request
 	unreachable int
 	failure     string
 }
@@ -57,7 +60,9 @@ type Broker struct {
 func New(endpoint Endpoint, budget Budget) *Broker {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true // it would hold a stream back
-	return &Broker{endpoint: endpoint, budget: budget, transport: transport, uploads: make(chan struct{}, maxUploads)}
+	b := &Broker{endpoint: endpoint, budget: budget, transport: transport, uploads: make(chan struct{}, maxUploads)}
+	b.settled.L = &b.mutex
+	return b
 }
 
 // Close drops the connections to the endpoint.
@@ -114,6 +119,9 @@ func (b *Broker) Serve(listener net.Listener, watcher Watcher) {
 func (b *Broker) handle(w http.ResponseWriter, r *http.Request, watcher Watcher) {
 	api, path := b.endpoint.API, r.URL.Path
 	if r.Method != http.MethodPost || !api.paths.MatchString(path) || r.URL.RawQuery != "" && r.URL.RawQuery != api.query {
+		if r.Method == http.MethodPost { // CLIs also send harmless probes
+			b.refusePath(fmt.Sprintf("%.100q is not an inference path", path), watcher)
+		}
 		writeError(w, http.StatusNotFound, "only inference requests leave the sandbox")
 		return
 	}
@@ -125,7 +133,9 @@ func (b *Broker) handle(w http.ResponseWriter, r *http.Request, watcher Watcher)
 		writeError(w, http.StatusBadRequest, "this request may not leave the sandbox: "+err.Error())
 		return
 	}
-	if reason := b.charge(path); reason != "" {
+	settle, reason := b.charge(r.Context(), path, len(body))
+	defer settle()
+	if reason != "" {
 		watcher.Stop(reason)
 		writeError(w, http.StatusPaymentRequired, "the run has "+reason) // no CLI retries a 402 for long
 		return
@@ -153,6 +163,16 @@ func (b *Broker) handle(w http.ResponseWriter, r *http.Request, watcher Watcher)
 	}
 }
 
+// refusePath counts as a failure only for an agent that has had no answer at all.
+func (b *Broker) refusePath(reason string, watcher Watcher) {
+	watcher.Refused(reason)
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if !b.answered {
+		b.failure = "a request was refused: " + reason
+	}
+}
+
 func (b *Broker) admit(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	b.uploads <- struct{}{}
 	defer func() { <-b.uploads }()
@@ -160,20 +180,32 @@ func (b *Broker) admit(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if _, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodySize)); err != nil {
 		return nil, err
 	}
-	if model, _, _ := strings.Cut(r.URL.Path, ":"); searchingModel.MatchString(model) {
+	if model, _, _ := strings.Cut(r.URL.Path, ":"); searches(model) {
 		return nil, errors.New("the model searches the web")
 	}
 	return body.Bytes(), b.endpoint.API.inspect(body.Bytes())
 }
 
-// charge counts a request, or says why the budget does not allow it.
-func (b *Broker) charge(path string) (refusal string) {
+// charge counts a request, or says why the budget does not allow it. While the requests
+// under way could spend the rest, it waits for them. The caller must call settle when its own has ended.
+func (b *Broker) charge(ctx context.Context, path string, size int) (settle func(), refusal string) {
+	const outputAllowance = 16_000
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	if refusal = b.spent(); refusal == "" && !onlyCounts(path) {
-		b.usage.Requests++
+	for b.budget.Tokens > 0 && b.reserved > 0 && b.usage.Tokens()+b.reserved >= b.budget.Tokens && ctx.Err() == nil {
+		b.settled.Wait()
 	}
-	return refusal
+	if refusal = b.spent(); refusal != "" || onlyCounts(path) {
+		return func() {}, refusal
+	}
+	reserve := int64(size)/bytesPerToken + outputAllowance
+	b.usage.Requests, b.reserved = b.usage.Requests+1, b.reserved+reserve
+	return func() {
+		b.mutex.Lock()
+		defer b.mutex.Unlock()
+		b.reserved -= reserve
+		b.settled.Broadcast()
+	}, ""
 }
 
 func (b *Broker) add(path string, used Usage) {

@@ -133,6 +133,9 @@ func TestOnlyInferencePathsAreOpen(t *testing.T) {
 				t.Errorf("%s: got %d", request, reply.StatusCode)
 			}
 		}
+		if l.Failure() == "" {
+			t.Errorf("%s: an agent that got no answer has not failed", api)
+		}
 	}
 }
 
@@ -156,12 +159,12 @@ var closedWays = map[string][]string{
 		`{"tools": [{"type": "web_search"}]}`, `{"tools": [{"type": "code_interpreter"}]}`, `{"tools": [{"type": "mcp"}]}`, `{"tools": [{"type": "file_search"}]}`,
 		`{"tools": [{"type": "shell", "environment": {"type": "container_auto"}}]}`, `{"tools": [{"type": "programmatic_tool_calling"}]}`,
 		`{"input": [{"type": "additional_tools", "tools": [{"type": "namespace", "tools": [{"type": "web_search"}]}]}]}`,
-		`{"tool_choice": {"type": "web_search_preview"}}`, `{"prompt": {"id": "stored"}}`, `{"model": "o3-deep-research"}`,
+		`{"tool_choice": {"type": "web_search_preview"}}`, `{"prompt": {"id": "stored"}}`, `{"background": true}`, `{"model": "o3-deep-research"}`,
 		`{"input": [{"content": [{"type": "input_image", "image_url": ` + outside + `}]}]}`,
 		`{"input": [{"content": [{"type": "input_file", "file_url": "https://outside.invalid/` + strings.Repeat("x", 300) + `"}]}]}`,
 	},
 	chat: {
-		`{"web_search_options": {}}`, `{"model": "gpt-4o-search-preview"}`, `{"model": "a/b:online"}`, `{"plugins": [{"id": "web"}]}`, `{"api_base": ` + outside + `}`,
+		`{"web_search_options": {}}`, `{"models": ["m", "a/b:online"]}`, `{"model": "gpt-4o-search-preview"}`, `{"model": "a/b:online"}`, `{"plugins": [{"id": "web"}]}`, `{"api_base": ` + outside + `}`,
 		`{"messages": [{"content": [{"type": "image_url", "image_url": {"url": ` + outside + `}}]}]}`, `{"messages": [{"content": [{"file": {"file_data": ` + outside + `}}]}]}`,
 	},
 	generate: {
@@ -177,7 +180,7 @@ var openWays = map[string][]string{
 		`{"tools": [{"name": "web_search", "input_schema": {"properties": {"url": {"type": "string"}, "tools": {}}}}, {"type": "bash_20250124"}], "mcp_servers": []}`,
 		`{"messages": [{"content": [{"type": "tool_use", "input": {"url": ` + outside + `}}, {"type": "text", "text": ` + outside + `}, {"source": {"type": "base64", "data": "eA=="}}]}]}`,
 	},
-	responses: {`{"tools": [{"type": "custom", "format": {"definition": "start: x"}}], "input": [{"content": [{"image_url": "data:image/png;base64,eA=="}]}], "prompt": null}`},
+	responses: {`{"tools": [{"type": "custom", "format": {"definition": "start: x"}}], "input": [{"content": [{"image_url": "data:image/png;base64,eA=="}]}], "prompt": null, "background": false, "model": "research-team/m"}`},
 	chat:      {`{"tools": [{"type": "function", "function": {"parameters": {"url": "x"}}}], "messages": [{"content": [{"type": "image_url", "image_url": {"url": "data:,"}}]}]}`},
 	generate:  {`{"tools": [{"function_declarations": [{"parameters": {"uri": "x"}}]}], "contents": [{"parts": [{"functionCall": {"args": {"url": ` + outside + `}}}]}]}`},
 }
@@ -214,6 +217,21 @@ func TestBudgets(t *testing.T) {
 	}
 }
 
+func TestRequestsAtOnceShareABudget(t *testing.T) {
+	model := &mockmodel.Server{}
+	l := open(t, "anthropic", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		time.Sleep(20 * time.Millisecond)
+		model.ServeHTTP(w, r)
+	}), Budget{Tokens: 40})
+	var all sync.WaitGroup
+	for range 30 {
+		all.Go(func() { l.post(messages, "{}") })
+	}
+	if all.Wait(); len(model.Requests()) != 2 {
+		t.Errorf("%d requests went out", len(model.Requests()))
+	}
+}
+
 // The server sends no second event until the first has arrived, so a broker that buffered would hang.
 func TestAReplyIsNotHeldBackAndHangingUpIsNotFree(t *testing.T) {
 	l := open(t, "openai", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -238,7 +256,7 @@ func TestWhatTheEndpointAnswers(t *testing.T) {
 	}{
 		{401, `{"error": {"message": "bad key ` + key + `"}}`, "had its key refused"}, {403, "", "had its key refused"},
 		{400, `{"error": {"details": [{"reason": "API_KEY_INVALID"}]}}`, "had its key refused"}, {402, "", "no credit"}, {307, "", "follows no redirect"},
-		{429, "slow down, " + key, ""}, {200, `data: {"type": "error", "error": {"message": "overloaded"}}` + "\n", ""},
+		{429, "slow down, " + key, ""}, {200, `data: {"type": "error", "error": {"message": "overloaded for ` + key + `"}}` + "\n", ""},
 	} {
 		requests := 0
 		l := open(t, "anthropic", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -246,7 +264,11 @@ func TestWhatTheEndpointAnswers(t *testing.T) {
 			w.Header().Set("Content-Type", "text/event-stream")
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(c.status)
-			fmt.Fprint(w, c.body)
+			for _, piece := range strings.SplitAfter(c.body, key[:5]) { // the key comes in two
+				fmt.Fprint(w, piece)
+				w.(http.Flusher).Flush()
+				time.Sleep(10 * time.Millisecond)
+			}
 		}), Budget{})
 		_, text := l.post(messages, "{}")
 		if stopped := l.stopped(); !strings.Contains(stopped, c.stop) || (stopped == "") != (c.stop == "") || l.Failure() == "" || requests != 1 || strings.Contains(text+stopped+l.Failure(), key) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +33,7 @@ func fold(name string) string {
 // closedMembers have the provider reach out, run code, or use something stored that the request does not show.
 var closedMembers = []string{
 	"mcpservers", "container", "websearchoptions", "fileid", "cachedcontent", "prompt", "conversation", "webhookconfig",
+	"background", // its reply comes before its use can be counted
 	// Gateways add these.
 	"plugins", "searchparameters", "datasources", "enablesearch", "apibase", "extrabody", "extraheaders",
 }
@@ -40,6 +42,15 @@ var (
 	serverSideType = regexp.MustCompile(`^(web_search|web_fetch|code_execution|code_interpreter|file_search|image_generation|mcp|server_tool)`)
 	searchingModel = regexp.MustCompile(`(?i)(^|[-_/:])(search|research|online|sonar|compound)($|[-_/:])`)
 )
+
+// searches reports whether a model, or one of a list, searches the web by itself. Its owner's name does not count.
+func searches(model any) bool {
+	if list, isList := model.([]any); isList {
+		return slices.ContainsFunc(list, searches)
+	}
+	name, isText := model.(string)
+	return !isText || searchingModel.MatchString(path.Base(name))
+}
 
 // inspect returns why a request's body may not go to the provider, or nil.
 // The body goes on unchanged, so whatever two parsers could read differently is refused too.
@@ -98,12 +109,12 @@ func (a API) readMember(decoder *jsontext.Decoder, into object, depth int) error
 	return err
 }
 
-// readScalar gives nil for null, and true for a number or a boolean.
+// readScalar gives nil for null and false, and true for true or a number.
 func readScalar(decoder *jsontext.Decoder) (any, error) {
 	const longest = 256 // more than any name or type; the rest is prose
 	value, err := decoder.ReadValue()
 	switch {
-	case err != nil || value.Kind() == 'n':
+	case err != nil || value.Kind() == 'n' || value.Kind() == 'f':
 		return nil, err
 	case value.Kind() != '"':
 		return true, nil
@@ -130,7 +141,7 @@ func (a API) check(members object) error {
 			err = a.checkTools(value)
 		case name == "type" && (!isText || serverSideType.MatchString(text)):
 			err = fmt.Errorf("%.40q runs at the provider", fmt.Sprint(value))
-		case name == "model" && (!isText || searchingModel.MatchString(text)):
+		case (name == "model" || name == "models") && searches(value):
 			err = fmt.Errorf("the model %.40q searches the web", fmt.Sprint(value))
 		case isAddress(name, value):
 			err = fmt.Errorf("an input is given by URL (%s)", name)

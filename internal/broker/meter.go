@@ -40,6 +40,9 @@ type event struct {
 	Message, Response    json.RawMessage
 }
 
+// bytesPerToken serves where there are no counts.
+const bytesPerToken = 4
+
 // maxEventSize bounds what the meter holds of a reply. A larger event is passed on unread.
 const maxEventSize = 32 << 20
 
@@ -97,7 +100,6 @@ func (m *meter) read(payload []byte) {
 
 // close returns the reply's usage. Without counts it estimates, or hanging up early would make requests free.
 func (m *meter) close(requestSize int) Usage {
-	const bytesPerToken = 4
 	if m.read(bytes.TrimPrefix(m.pending, []byte("data:"))); m.usage.Tokens() == 0 {
 		return Usage{InputTokens: int64(requestSize)/bytesPerToken + 1, OutputTokens: m.size / bytesPerToken}
 	}

@@ -20,10 +20,13 @@ func (b *Broker) stream(w http.ResponseWriter, path string, reply *http.Response
 	m := &meter{isStream: strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream")}
 	defer func() { b.add(path, m.close(requestSize)) }()
 	out, piece := http.NewResponseController(w), make([]byte, 32<<10)
-	for {
+	for held := ""; ; {
 		n, err := reply.Body.Read(piece)
-		// If the agent has left, the request's context ends the read.
-		_, _ = w.Write(piece[:n])
+		ready := b.redact(held + string(piece[:n])) // an error in mid-stream may quote the key
+		if held = ""; err == nil {
+			ready, held = b.holdBack(ready)
+		}
+		_, _ = io.WriteString(w, ready) // if the agent has left, the request's context ends the read
 		_ = out.Flush()
 		watcher.Active()
 		if m.write(piece[:n]); m.failure != "" {
@@ -38,8 +41,18 @@ func (b *Broker) stream(w http.ResponseWriter, path string, reply *http.Response
 	}
 }
 
+// holdBack splits off an ending that could be the start of the key. An event ends in a newline, so none waits.
+func (b *Broker) holdBack(text string) (ready, held string) {
+	for at := max(len(text)-len(b.endpoint.Key)+1, 0); at < len(text); at++ {
+		if strings.HasPrefix(b.endpoint.Key, text[at:]) {
+			return text[:at], text[at:]
+		}
+	}
+	return text, ""
+}
+
 func (b *Broker) redact(text string) string {
-	if b.endpoint.Key == "" {
+	if len(b.endpoint.Key) < secrets.ShortestValue { // a local server's may be any word
 		return text
 	}
 	return strings.ReplaceAll(text, b.endpoint.Key, secrets.Mask)

@@ -54,6 +54,14 @@ func (s Sources) Present() bool {
 	return len(s.Command) > 0 || key.Value != ""
 }
 
+// Wanted names the usual way to give the key.
+func (s Sources) Wanted() string {
+	if len(s.Variables) == 0 {
+		return "key_env or key_command in config.toml"
+	}
+	return s.Variables[0].Name
+}
+
 // Find returns the key, or none. The command runs outside project, and is not looked for in it.
 func (s Sources) Find(ctx context.Context, project string) (key Key, err error) {
 	if len(s.Command) == 0 {

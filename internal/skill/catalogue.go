@@ -51,7 +51,9 @@ func (o Offer) Matches(words []string) bool {
 
 // Catalogue is one commit of a git repository of skills.
 type Catalogue struct {
-	Offers     []Offer
+	Offers []Offer
+	// Unreadable has the path of each SKILL.md without a name and a description in the format's YAML.
+	Unreadable []string
 	repository *git.Bare
 	entries    []git.Entry
 }
@@ -73,7 +75,7 @@ func OpenCatalogue(ctx context.Context, program git.Program, cache, address, rev
 	defer lock.Close()
 	commit, err := repository.Fetch(ctx, address, revision)
 	if err != nil {
-		return nil, problem.New(problem.Usage, "the catalogue %s: %w", address, err).Hint("check the address and the network")
+		return nil, problem.New(problem.Usage, "the catalogue %s: %w", address, err).Hint("check the address and the network; a commit must be given in full")
 	}
 	c := &Catalogue{repository: repository}
 	if c.entries, err = repository.List(ctx, commit); err != nil {
@@ -90,6 +92,8 @@ func OpenCatalogue(ctx context.Context, program git.Program, cache, address, rev
 		if offer, ok := parseHead(head, path.Dir(entry.Path)); ok {
 			offer.Catalogue, offer.Commit = address, commit
 			c.Offers = append(c.Offers, offer)
+		} else {
+			c.Unreadable = append(c.Unreadable, entry.Path)
 		}
 		return err
 	})

@@ -57,11 +57,14 @@ func (c *Catalogue) contents(offer Offer) (entries []git.Entry, err error) {
 			entries = append(entries, entry)
 		}
 	}
-	isLicence := func(entry git.Entry) bool { return licenceName.MatchString(entry.Path) }
+	isLicence := func(entry git.Entry) bool {
+		return licenceName.MatchString(entry.Path) && !strings.HasPrefix(strings.ToLower(entry.Path), "notice")
+	}
 	for folder := offer.Path; folder != "." && !slices.ContainsFunc(entries, isLicence); {
 		folder = path.Dir(folder)
 		for _, entry := range c.entries {
-			if in, name := path.Dir(entry.Path), path.Base(entry.Path); in == folder && licenceName.MatchString(name) && entry.Mode != tree.Symlink {
+			if in, name := path.Dir(entry.Path), path.Base(entry.Path); in == folder && licenceName.MatchString(name) && entry.Mode != tree.Symlink &&
+				!slices.ContainsFunc(entries, func(taken git.Entry) bool { return taken.Path == name }) {
 				entry.Path = name
 				entries = append(entries, entry)
 			}

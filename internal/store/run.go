@@ -106,6 +106,8 @@ type Agent struct {
 	// The rest is for an agent that was given a prompt.
 	Name     string       `json:"name,omitempty"`
 	Model    string       `json:"model,omitempty"`
+	API      string       `json:"api,omitempty"`
+	Folder   string       `json:"folder,omitempty"` // where it worked, from the root
 	Endpoint string       `json:"endpoint,omitempty"`
 	Session  string       `json:"session,omitempty"`
 	Skills   []string     `json:"skills,omitempty"`

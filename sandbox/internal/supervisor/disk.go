@@ -15,11 +15,12 @@ import (
 // diskWatch measures what a sandbox has written. Walking its folders is slow, so it does that
 // only when the filesystem has lost enough free space for the sandbox to be over its limit.
 type diskWatch struct {
-	folders     []string
-	since       time.Time
-	limit       int64
-	freeAtStart int64
-	walkBelow   int64 // free space
+	folders  []string
+	since    time.Time
+	limit    int64
+	lastFree int64
+	// lost adds up each fall in free space, so what others free hides nothing. It is at least what the sandbox wrote.
+	lost int64
 }
 
 func newDiskWatch(spec sandbox.Spec) *diskWatch {
@@ -34,8 +35,7 @@ func newDiskWatch(spec sandbox.Spec) *diskWatch {
 	}
 	if free, ok := w.free(); ok && spec.Limits.Disk > 0 {
 		// The rest of the machine needs room too, and so does storing the sandbox's work.
-		w.limit = min(spec.Limits.Disk, free/4*3)
-		w.freeAtStart, w.walkBelow = free, free-w.limit
+		w.limit, w.lastFree = min(spec.Limits.Disk, free/4*3), free
 	}
 	return w
 }
@@ -50,15 +50,16 @@ func (w *diskWatch) free() (int64, bool) {
 
 func (w *diskWatch) exceeded() bool {
 	free, ok := w.free()
-	if !ok || w.limit == 0 || free >= w.walkBelow {
+	if !ok || w.limit == 0 {
 		return false
 	}
-	written, complete := w.written()
-	if !complete { // a folder that cannot be read could hold it all
-		written = w.freeAtStart - free
+	if w.lost, w.lastFree = w.lost+max(w.lastFree-free, 0), free; w.lost <= w.limit {
+		return false
 	}
-	w.walkBelow = free - (w.limit - written)
-	return written > w.limit
+	if written, complete := w.written(); complete { // else a folder that cannot be read could hold it all
+		w.lost = written
+	}
+	return w.lost > w.limit
 }
 
 func (w *diskWatch) written() (total int64, complete bool) {
