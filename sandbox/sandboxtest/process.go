@@ -76,6 +76,8 @@ func terminal(h *harness) {
 			case "resized":
 				_, _ = io.WriteString(keyboard, "hello\r")
 			case "got hello":
+				_, _ = io.WriteString(keyboard, "cat runs\r") // until it does, the shell would take the Ctrl-C
+			case "cat runs":
 				_, _ = io.WriteString(keyboard, "\x03")
 			}
 		}
@@ -83,7 +85,7 @@ func terminal(h *harness) {
 	exit, _ := h.run(spec)
 	h.must(display.Close())
 	<-done
-	h.equal("screen", strings.Join(seen, "|"), "/dev/pts/0|30 100|resized|got hello")
+	h.equal("screen", strings.Join(seen, "|"), "/dev/pts/0|30 100|resized|got hello|cat runs")
 	h.equal("exit after Ctrl-C", exit.Code, 130)
 }
 

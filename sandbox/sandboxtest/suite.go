@@ -4,9 +4,11 @@ package sandboxtest
 import (
 	"bytes"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"aether/images"
 	"aether/internal/testenv"
@@ -97,8 +99,10 @@ func (h *harness) run(spec sandbox.Spec) (sandbox.Exit, string) {
 	if spec.Stdout == nil {
 		spec.Stdout = &output
 	}
-	exit, err := h.Backend.Run(context.Background(), spec)
-	h.must(err)
+	ctx, cancel := context.WithTimeout(h.Context(), 2*time.Minute)
+	defer cancel()
+	exit, err := h.Backend.Run(ctx, spec)
+	h.must(errors.Join(err, ctx.Err()))
 	return exit, output.String()
 }
 
