@@ -28,6 +28,7 @@ func launch() error {
 		return err
 	}
 	unix.Umask(0o022)
+	heedSignals()
 	// When memory runs out the kernel should pick the command, not PID 1 or a program of the user's.
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	dir := cmp.Or(command.Dir, "/")
@@ -50,6 +51,15 @@ func launch() error {
 	fmt.Fprintf(os.Stderr, "aether: %s: %s\n", command.Args[0], reason)
 	os.Exit(code)
 	return nil
+}
+
+// heedSignals undoes what nohup or a shell's & has set for aether. Go itself catches the other signals, which exec then resets.
+func heedSignals() {
+	const maskSize = 8
+	var byDefault [4]uint64 // the kernel's struct sigaction
+	for _, number := range []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGCONT} {
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(&byDefault)), 0, maskSize, 0, 0)
+	}
 }
 
 func findProgram(command wire.Command) (string, error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 
@@ -95,6 +96,12 @@ func environment(h *harness) {
 	_, output := h.run(spec)
 	h.equal("environment", output, "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\n"+
 		"HOME=/home/aether\nUSER=aether\nLOGNAME=aether\nLANG=C\nODD=caf\xe9 = \"x\"\n")
+
+	signal.Ignore(syscall.SIGHUP, syscall.SIGTTOU)
+	defer signal.Reset(syscall.SIGHUP, syscall.SIGTTOU)
+	spec.Dir, spec.Args = h.spec("").Dir, []string{"grep", "^SigIgn", "/proc/self/status"}
+	_, output = h.run(spec)
+	h.equal("ignored signals", output, "SigIgn:\t0000000000000000\n")
 
 	spec = h.spec("pwd; umask; ls /proc/self/fd")
 	spec.WorkDir = "/tmp/new/folder"
