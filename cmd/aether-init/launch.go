@@ -53,12 +53,15 @@ func launch() error {
 	return nil
 }
 
-// heedSignals undoes what nohup or a shell's & has set for aether. Go itself catches the other signals, which exec then resets.
+// heedSignals stops ignoring the signals that aether's parent, such as nohup or a shell's &, had it ignore.
 func heedSignals() {
-	const maskSize = 8
-	var byDefault [4]uint64 // the kernel's struct sigaction
-	for _, number := range []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGCONT} {
-		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(number), uintptr(unsafe.Pointer(&byDefault)), 0, maskSize, 0, 0)
+	const lastSignal, maskSize, ignore = 64, 8, 1
+	for number := uintptr(1); number <= lastSignal; number++ {
+		var action, byDefault [4]uint64 // the kernel's struct sigaction, whose first word is the handler
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, number, 0, uintptr(unsafe.Pointer(&action)), maskSize, 0, 0)
+		if action[0] == ignore {
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, number, uintptr(unsafe.Pointer(&byDefault)), 0, maskSize, 0, 0)
+		}
 	}
 }
 
