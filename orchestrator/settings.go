@@ -23,12 +23,7 @@ type settingsFiles struct{ user, repository config.File }
 
 func (o *Orchestrator) readUserSettings() (config.File, error) {
 	return readIfPresent(o.home.settings(), func(name string) (io.ReadCloser, error) {
-		if rest, ok := strings.CutPrefix(name, "~/"); ok {
-			name = filepath.Join(userHome(), rest)
-		} else if !filepath.IsAbs(name) {
-			name = filepath.Join(o.home.config, name)
-		}
-		return os.Open(name)
+		return os.Open(files.Resolve(o.home.config, name))
 	}, config.ReadUser)
 }
 

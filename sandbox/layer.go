@@ -8,8 +8,6 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
-
-	"aether/internal/files"
 )
 
 // Layer is a writable view of a folder that leaves the folder as it is:
@@ -123,6 +121,3 @@ func (l *Layer) Flatten(to string) error {
 		return stale[path] || entry.IsDir() && (err == nil && !above.IsDir() || err != nil && l.isCopy)
 	})
 }
-
-// Remove deletes the layer's files.
-func (l *Layer) Remove() error { return files.RemoveAll(filepath.Dir(l.upper)) }

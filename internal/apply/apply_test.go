@@ -257,3 +257,15 @@ func TestTimesAreFreshAndKeepTheirOrder(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAttributesAreKept(t *testing.T) {
+	f := newFixture(t, "echo old >a", "echo new >a")
+	if err := unix.Setxattr(f.Root+"/a", "user.note", []byte("kept"), 0); err != nil {
+		testenv.Skip(t, "the temporary folder has no extended attributes: %v", err)
+	}
+	testenv.Must(t, f.execute(f.plan()))
+	value := make([]byte, 4)
+	if _, err := unix.Getxattr(f.Root+"/a", "user.note", value); err != nil || string(value) != "kept" {
+		t.Errorf("got %q, %v", value, err)
+	}
+}

@@ -78,13 +78,9 @@ func copyAttributes(root *files.Folder, from string, to *os.File) {
 		return
 	}
 	defer source.Close()
-	if size, err := unix.Flistxattr(int(source.Fd()), nil); err != nil || size == 0 {
-		return
-	}
-	buffer := make([]byte, largest)
-	size, _ := unix.Flistxattr(int(source.Fd()), buffer)
-	for name := range strings.SplitSeq(string(buffer[:max(size, 0)]), "\x00") {
+	for _, name := range files.Attributes(int(source.Fd())) {
 		if strings.HasPrefix(name, "user.") || name == "system.posix_acl_access" {
+			buffer := make([]byte, largest)
 			if size, err := unix.Fgetxattr(int(source.Fd()), name, buffer); err == nil {
 				_ = unix.Fsetxattr(int(to.Fd()), name, buffer[:size], 0)
 			}

@@ -66,13 +66,7 @@ func isUntouched(root *files.Folder, entry snapshot.Entry, stat *unix.Stat_t, tr
 
 // clearAttributes removes a folder's extended attributes, its ACLs among them, as far as their owner may.
 func clearAttributes(folder *files.Folder) {
-	size, err := unix.Flistxattr(folder.Fd(), nil)
-	if err != nil || size == 0 {
-		return
-	}
-	list := make([]byte, size)
-	size, _ = unix.Flistxattr(folder.Fd(), list)
-	for name := range strings.SplitSeq(string(list[:max(size, 0)]), "\x00") {
+	for _, name := range files.Attributes(folder.Fd()) {
 		if strings.HasPrefix(name, "user.") || strings.HasPrefix(name, "system.posix_acl") {
 			_ = unix.Fremovexattr(folder.Fd(), name)
 		}

@@ -124,24 +124,16 @@ func (r *Repository) settings(ctx context.Context) (all []setting, err error) {
 // Controls returns the absolute paths that decide what git runs here: hook folders and settings files.
 func (r *Repository) Controls(ctx context.Context) (hooks, settings []string, err error) {
 	all, err := r.settings(ctx)
-	from := func(folder, path string) string {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			folder, path = os.Getenv("HOME"), rest
-		} else if filepath.IsAbs(path) {
-			return filepath.Clean(path)
-		}
-		return filepath.Join(folder, path)
-	}
 	hooks = []string{filepath.Join(r.commonDir(), "hooks")}
 	for _, s := range all {
-		origin := from(r.dir, s.file)
+		origin := files.Resolve(r.dir, s.file)
 		settings = append(settings, origin)
 		switch key, value := s.key, s.value; {
 		case value == "":
 		case key == "core.hookspath":
-			hooks = append(hooks, from(r.dir, value))
+			hooks = append(hooks, files.Resolve(r.dir, value))
 		case strings.HasPrefix(key, "include") && strings.HasSuffix(key, ".path"): // the file may not exist yet
-			settings = append(settings, from(filepath.Dir(origin), value))
+			settings = append(settings, files.Resolve(filepath.Dir(origin), value))
 		}
 	}
 	slices.Sort(settings)
