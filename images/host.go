@@ -1,9 +1,10 @@
-// Package images builds the root folders that sandboxes run on, and the toolchains and caches in them.
+// Package images builds the root folders that sandboxes run on: this machine's programs, or an OCI image.
 package images
 
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,15 +29,25 @@ var etcEntries = []string{
 	"ssl/certs", "ssl/openssl.cnf", "ca-certificates/extracted", "pki/ca-trust/extracted", "pki/tls/certs", "crypto-policies",
 }
 
-// Toolchain is a compiler or runtime of the host's, shown to sandboxes at its own path.
-type Toolchain struct {
-	Root string // its programs are in bin
-	Env  []string
+// Tools is what the Host image has of this machine besides its system folders. Each thing is at its own path.
+type Tools struct {
+	Shown []string
+	// Private has files and folders that stay out of sight, even under a system folder or one that is shown.
+	Private []string
+	Links   map[string]string // symlinks to make, where nothing that is shown covers them
+	Path    []string          // folders for PATH, before the system's
 }
 
-// Host returns an image of this machine's programs, read-only, with a generated /etc and nothing of
-// /var, /run or any home. Folders in private stay out of sight even if they lie under a system folder.
-func Host(toolchains []Toolchain, private []string) (sandbox.Image, error) {
+// SystemPath has the folders that are on every sandbox's PATH.
+var SystemPath = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+
+// IsSystem reports whether the Host image has a path without being asked.
+func IsSystem(path string) bool {
+	return slices.ContainsFunc(systemFolders, func(folder string) bool { return files.Within(path, folder) })
+}
+
+// Host returns an image of this machine's programs, read-only, with a generated /etc and nothing of /var, /run or any home.
+func Host(tools Tools) (sandbox.Image, error) {
 	image := sandbox.Image{Files: skeleton()}
 	for _, folder := range systemFolders {
 		switch info, err := os.Lstat(folder); {
@@ -48,27 +59,54 @@ func Host(toolchains []Toolchain, private []string) (sandbox.Image, error) {
 			if err != nil {
 				return image, fmt.Errorf("build the host image: %w", err)
 			}
-			image.Files = append(image.Files, sandbox.File{Path: folder, Mode: fs.ModeSymlink | 0o777, Content: target})
+			image.Files = append(image.Files, link(folder, target))
 		}
 	}
 	show(&image, "/usr/local")
 	for _, entry := range etcEntries {
 		show(&image, filepath.Join("/etc", entry))
 	}
-	for _, folder := range private {
-		if shows(image, folder) {
-			image.Mounts = append(image.Mounts, sandbox.Mount{Kind: sandbox.Memory, Target: folder})
+	// Outer paths first, so that a shown folder may lie in a private one, and the other way round.
+	for _, path := range slices.Sorted(slices.Values(slices.Concat(tools.Shown, tools.Private))) {
+		if slices.Contains(tools.Private, path) {
+			cover(&image, path, tools.Private)
+		} else {
+			show(&image, path)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(tools.Links)) {
+		if !shows(image, filepath.Dir(path)) {
+			addFolders(&image, filepath.Dir(path))
+			image.Files = append(image.Files, link(path, tools.Links[path]))
 		}
 	}
 	var path []string
-	for _, toolchain := range toolchains {
-		show(&image, toolchain.Root)
-		path = append(path, filepath.Join(toolchain.Root, "bin"))
-		image.Env = append(image.Env, toolchain.Env...)
+	for _, folder := range slices.Concat(tools.Path, SystemPath) {
+		if !slices.Contains(path, folder) {
+			path = append(path, folder)
+		}
 	}
-	path = append(path, "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
-	image.Env = append(image.Env, "PATH="+strings.Join(path, ":"), "HOME="+sandbox.Home, "USER="+userName, "LOGNAME="+userName, "LANG=C.UTF-8")
+	image.Env = slices.Concat([]string{"PATH=" + strings.Join(path, ":"), "LANG=C.UTF-8"}, identity)
 	return image, nil
+}
+
+// cover takes a path out of sight. A file goes with its folder, whose other entries come back.
+func cover(image *sandbox.Image, path string, private []string) {
+	info, err := os.Lstat(path)
+	if err != nil || !shows(*image, path) {
+		return
+	} else if info.IsDir() {
+		image.Mounts = append(image.Mounts, sandbox.Mount{Kind: sandbox.Memory, Target: path})
+		return
+	}
+	folder := filepath.Dir(path)
+	image.Mounts = append(image.Mounts, sandbox.Mount{Kind: sandbox.Memory, Target: folder})
+	entries, _ := os.ReadDir(folder) // what cannot be listed stays covered
+	for _, entry := range entries {
+		if sibling := filepath.Join(folder, entry.Name()); !slices.Contains(private, sibling) && (entry.IsDir() || entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink) {
+			show(image, sibling)
+		}
+	}
 }
 
 // show mounts a path of the host's read-only, unless it is missing or already in sight.
@@ -92,34 +130,4 @@ func shows(image sandbox.Image, path string) bool {
 func sameFilesystem(a, b string) bool {
 	var statA, statB syscall.Stat_t
 	return syscall.Stat(a, &statA) == nil && syscall.Stat(b, &statB) == nil && statA.Dev == statB.Dev
-}
-
-const userName = "aether"
-
-func skeleton() []sandbox.File {
-	folder := func(path string, mode fs.FileMode) sandbox.File {
-		return sandbox.File{Path: path, Mode: fs.ModeDir | mode}
-	}
-	link := func(path, target string) sandbox.File {
-		return sandbox.File{Path: path, Mode: fs.ModeSymlink | 0o777, Content: target}
-	}
-	text := func(path string, lines ...string) sandbox.File {
-		return sandbox.File{Path: path, Mode: 0o644, Content: strings.Join(lines, "\n") + "\n"}
-	}
-	uid, gid := sandbox.User()
-	return []sandbox.File{
-		// runc gives a tmpfs the mode of the folder under it.
-		folder("/tmp", fs.ModeSticky|0o777), folder("/run", fs.ModeSticky|0o777),
-		folder("/var", 0o755), link("/var/tmp", "../tmp"), link("/var/run", "../run"),
-		folder("/etc", 0o755), link("/etc/mtab", "/proc/self/mounts"),
-		text("/etc/passwd",
-			"root:x:0:0:root:/root:/bin/false",
-			fmt.Sprintf("%s:x:%d:%d:Aether:%s:/bin/sh", userName, uid, gid, sandbox.Home),
-			"nobody:x:65534:65534:nobody:/:/bin/false"),
-		text("/etc/group", fmt.Sprintf("%s:x:%d:", userName, gid), "root:x:0:", "nogroup:x:65534:"),
-		text("/etc/hosts", "127.0.0.1 localhost", "::1 localhost", "127.0.1.1 "+sandbox.Hostname),
-		text("/etc/hostname", sandbox.Hostname),
-		text("/etc/nsswitch.conf", "passwd: files", "group: files", "hosts: files"),
-		text("/etc/resolv.conf", "# There is no network."),
-	}
 }

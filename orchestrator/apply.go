@@ -104,7 +104,7 @@ func checkAppliable(run *Run, unverified bool) error {
 	case run.Verdict == store.Verified || run.Verdict == store.Unchanged || run.Verdict == store.Unverified && unverified:
 		return nil
 	case run.Verdict == store.Unverified:
-		return refuse("no check has run on it").Hint("check it with `aether verify %[1]s --check-cmd 'COMMAND'`, or land it as it is with `aether apply %[1]s --unverified`", run.ID)
+		return refuse("no check has shown that it works").Hint("check it with `aether verify %[1]s --check-cmd 'COMMAND'`, or land it as it is with `aether apply %[1]s --unverified`", run.ID)
 	case run.Verdict == store.Failed:
 		return refuse("a check fails on it").Hint("see why with `aether logs %[1]s`; if the check is at fault, give another with `aether verify %[1]s --check-cmd 'COMMAND'`", run.ID)
 	case run.Verdict == store.Rejected:
@@ -161,12 +161,12 @@ func (j *job) verifyMerged(ctx context.Context, merged *tree.Tree, unverified bo
 	if err := j.equip(ctx); err != nil {
 		return err
 	}
-	checks, err := j.verifyChange(ctx, merged)
+	found, err := j.verifyChange(ctx, merged)
 	if err != nil {
 		return err
 	}
-	j.run.Merge = &store.Merge{Tree: merged.ID, Checks: checks}
-	switch verdict := verdictOf(checks); {
+	j.run.Merge = &store.Merge{Tree: merged.ID, Checks: found.checks}
+	switch verdict := found.verdict(); {
 	case verdict == store.Failed:
 		return problem.New(problem.Refused, "merged with your edits, it fails a check").
 			Hint("see `aether logs %s`; it can be applied once your edits are mended or set aside", j.run.ID)

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"aether/images"
 	"aether/internal/config"
+	"aether/internal/files"
 	"aether/internal/pattern"
 	"aether/internal/problem"
 	"aether/internal/snapshot"
@@ -23,6 +25,7 @@ type assignment struct {
 	talk    *conversation // nil for a command
 	start   *tree.Tree    // the baseline, or the candidate of the run that this one follows up
 	view    *tree.Tree    // the part of start that the agent sees
+	stage   *stage        // the agent's, from its first round
 	timeout time.Duration
 	repairs int
 }
@@ -42,6 +45,7 @@ func (o *Orchestrator) assign(ctx context.Context, request Request, task Task) (
 
 func (j *job) take(ctx context.Context, request Request, task Task) (a *assignment, err error) {
 	a = &assignment{job: j, task: task, timeout: j.settings.Timeout}
+	j.settings.SetupCandidate = request.Flags.Setup // what the user agreed to for one change does not cover the next
 	if a.start, err = j.startingTree(ctx, task.Continue); err != nil {
 		return nil, err
 	}
@@ -80,7 +84,7 @@ func (j *job) startingTree(ctx context.Context, earlier *Run) (*tree.Tree, error
 	case earlier.Status == store.Running:
 		return nil, problem.New(problem.Usage, "run %s is still running", earlier.ID).Hint("wait for it, or stop it with `aether stop %s`", earlier.ID)
 	case earlier.Status == store.Applied:
-		j.order = nil
+		j.order, j.settings.HistoryTip = nil, ""
 		if err := j.takeBaseline(ctx, ""); err != nil {
 			return nil, err
 		}
@@ -117,18 +121,22 @@ func (o *Orchestrator) Preview(ctx context.Context, request Request, task Task) 
 		return nil, err
 	}
 	defer a.close(ctx)
-	return a.preview()
+	return a.preview(ctx)
 }
 
-func (a *assignment) preview() (*Preview, error) {
+func (a *assignment) preview(ctx context.Context) (*Preview, error) {
 	backend, err := a.connection()
 	if err != nil {
+		return nil, err
+	}
+	if err := a.equip(ctx); err != nil {
 		return nil, err
 	}
 	settings := a.settings
 	preview := &Preview{
 		Hidden: a.baseline.Hidden, Scope: []string(settings.Scope), Env: slices.Concat(settings.Env, settings.SecretEnv), Mounts: settings.Mounts,
-		Backend: backend.engine.Name, Image: settings.Image, Seccomp: settings.Seccomp.Name,
+		Backend: backend.engine.Name, Image: settings.Image, ImageDigest: settings.ImageDigest, Seccomp: settings.Seccomp.Name,
+		Setup: config.QuoteAll(settings.Setup.Run), History: settings.History,
 	}
 	for _, file := range a.start.Files {
 		if a.view.File(file.Path) != nil {
@@ -137,8 +145,18 @@ func (a *assignment) preview() (*Preview, error) {
 			preview.Unread = append(preview.Unread, storable(file.Path))
 		}
 	}
+	installed, err := a.projectOf(ctx, a.baseline.Tree).Dependencies("", nil)
+	if err != nil {
+		return nil, err
+	}
+	preview.Toolchains = slices.DeleteFunc(slices.Clone(a.tools.Tools.Shown), func(path string) bool { return images.IsSystem(path) || files.Within(path, "/etc") })
+	for _, supply := range installed.Supplies {
+		if !supply.Partial || len(supply.Only) > 0 {
+			preview.Dependencies = append(preview.Dependencies, supply.Source+map[bool]string{true: " (this project's share)"}[supply.Partial])
+		}
+	}
 	for _, check := range settings.Checks {
-		preview.Checks = append(preview.Checks, store.PlannedCheck{Name: check.Name, Command: commandOf(check)})
+		preview.Checks = append(preview.Checks, store.PlannedCheck{Name: check.Name, Command: check.Command()})
 	}
 	// The digest also covers what the lists cannot show: every file's bytes, the task, and each setting in full.
 	unlisted := []any{a.start.ID, a.view.ID, a.place, settings, a.task.Command, a.task.Prompt, a.task.Interactive != nil}

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"aether/internal/config"
 	"aether/internal/files"
@@ -13,130 +16,107 @@ import (
 	"aether/internal/runlog"
 	"aether/internal/snapshot"
 	"aether/internal/store"
+	"aether/internal/toolchain"
 	"aether/internal/tree"
 	"aether/sandbox"
 )
 
-// checkRun is one check on one tree.
-type checkRun struct {
-	config.Check
-	tree      *tree.Tree
-	output    io.Writer
+// pass is one round of checks on one tree.
+type pass struct {
+	stage *stage
+	// aside, if set, says in the progress lines why the checks run, and that their output is not kept.
+	aside     string
+	silent    bool // no progress lines either
 	noSecrets bool
-	// fillAs, if set, is the stamp under which to keep the build cache. Only the baseline may fill it.
-	fillAs string
+	fill      bool // keep the build caches; only the baseline may
 }
 
-// verifyChange runs on candidate the checks that the change calls for, and says of each that
-// fails how it ends on the baseline.
-func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree) ([]store.Check, error) {
-	changes := tree.Diff(j.baseline.Tree, candidate)
-	var results []store.Check
-	for _, check := range j.settings.Checks {
-		if len(check.Paths) > 0 && !slices.ContainsFunc(changes, func(c tree.Change) bool { return check.Paths.Match(c.Path) }) {
-			reason := "none of its paths changed"
-			if !slices.ContainsFunc(candidate.Files, func(file tree.File) bool { return check.Paths.Match(file.Path) }) {
-				reason = "its paths match no file at all; are they misspelt?"
+// parallelChecks is how many run at once. Each has a sandbox of its own, so none can disturb another.
+func parallelChecks() int { return min(max(runtime.NumCPU(), 4), 8) }
+
+// runChecks returns a result for each check, or an error and the results of those that ended before it.
+func (j *job) runChecks(ctx context.Context, p pass, checks []config.Check) ([]store.Check, error) {
+	results := make([]store.Check, len(checks))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelChecks())
+	var logErr error
+	for i := 0; i < len(checks) && ctx.Err() == nil && logErr == nil; i++ {
+		title := "check " + checks[i].Name
+		if p.aside != "" {
+			title += " (" + p.aside + ")"
+		} else if j.run.Status != store.Running {
+			title += " (merged)"
+		}
+		var log *runlog.Writer
+		if p.aside == "" && !p.silent { // here, so that the logs are in the checks' order
+			if log, logErr = runlog.Create(j.home.logs(j.run.ID), title, j.secrets, nil); logErr != nil {
+				break
 			}
-			results = append(results, store.Check{Name: check.Name, Command: commandOf(check), Status: store.CheckSkipped, Reason: reason})
-			continue
 		}
-		result, err := j.loggedCheck(ctx, checkRun{Check: check, tree: candidate})
-		if err != nil {
-			return results, err
+		goesFirst, ended := i == 0 && p.fill && j.sharesColdCache(checks), make(chan struct{})
+		group.Go(func() (err error) {
+			defer close(ended)
+			results[i], err = j.announcedCheck(ctx, p, checks[i], title, log)
+			return err
+		})
+		if goesFirst {
+			<-ended
 		}
-		results = append(results, result)
 	}
-	for i, check := range j.settings.Checks {
-		if !results[i].Status.Fails() {
-			continue
-		} else if results[i].OnBaseline = j.onBaseline[check.Name]; results[i].OnBaseline != "" {
-			continue
-		}
-		end := j.observer.Step("check " + check.Name + " (baseline)")
-		result, err := j.check(ctx, checkRun{Check: check, tree: j.baseline.Tree})
-		end(err == nil && !result.Status.Fails(), string(result.Status))
-		if err != nil {
-			return results, err
-		}
-		results[i].OnBaseline, j.onBaseline[check.Name] = result.Status, result.Status
-	}
-	return results, nil
+	stopped := context.Cause(ctx)
+	err := cmp.Or(group.Wait(), logErr, stopped)
+	return slices.DeleteFunc(results, func(result store.Check) bool { return result.Status == "" }), err
 }
 
-// verifyBaseline runs every check on the baseline, and keeps what they build.
-func (j *job) verifyBaseline(ctx context.Context) (results []store.Check, err error) {
-	for i, check := range j.settings.Checks {
-		run := checkRun{Check: check, tree: j.baseline.Tree}
-		if len(j.secretEnv) == 0 { // a secret could end up in the cache
-			run.fillAs = j.stampAfter(i)
-		}
-		result, err := j.loggedCheck(ctx, run)
-		if err != nil {
-			return results, err
-		}
-		results = append(results, result)
+// announcedCheck takes a log, which may be nil, and closes it.
+func (j *job) announcedCheck(ctx context.Context, p pass, check config.Check, title string, log *runlog.Writer) (result store.Check, err error) {
+	if !p.silent {
+		end := j.observer.Step(title)
+		defer func() {
+			end(err == nil && !result.Status.Fails(), cmp.Or(result.Reason, describeOutcome(outcome{code: result.ExitCode}, err)))
+		}()
 	}
-	return results, nil
-}
-
-// partialStamp marks a cache that helps, but that not every check has filled.
-const partialStamp = "partial"
-
-func (j *job) stampAfter(check int) string {
-	if check == len(j.settings.Checks)-1 {
-		return j.tools.stamp
+	if log == nil {
+		return j.check(ctx, p, check, io.Discard)
 	}
-	return partialStamp
-}
-
-func (j *job) loggedCheck(ctx context.Context, c checkRun) (store.Check, error) {
-	title := "check " + c.Name
-	if j.run.Status != store.Running {
-		title += " (merged)"
-	}
-	log, err := runlog.Create(j.home.logs(j.run.ID), title, j.secrets, nil)
-	if err != nil {
-		return store.Check{}, err
-	}
-	end := j.observer.Step(title)
-	c.output = log
-	result, err := j.check(ctx, c)
-	result.Log, err = log.Name(), errors.Join(err, log.Close())
-	end(err == nil && !result.Status.Fails(), cmp.Or(result.Reason, describeOutcome(outcome{code: result.ExitCode}, err)))
-	return result, err
+	result, err = j.check(ctx, p, check, log)
+	result.Log = log.Name()
+	return result, errors.Join(err, log.Close())
 }
 
 // check runs one check in a fresh sandbox.
-func (j *job) check(ctx context.Context, c checkRun) (store.Check, error) {
-	if !leadsToFolder(c.tree, c.Dir) { // many test runners pass in an empty one
-		return store.Check{Name: c.Name, Command: commandOf(c.Check), Status: store.CheckFailed, ExitCode: notRunCode, Reason: "its folder " + c.Dir + " is not in the tree"}, nil
-	}
-	sealed, err := j.seal(ctx, c.tree)
-	if err != nil {
-		return store.Check{}, err
+func (j *job) check(ctx context.Context, p pass, check config.Check, output io.Writer) (store.Check, error) {
+	result := store.Check{Name: check.Name, Command: check.Command()}
+	if !leadsToFolder(p.stage.tree, check.Dir) { // many test runners pass in an empty one
+		result.Status, result.ExitCode, result.Reason = store.CheckFailed, notRunCode, "its folder "+check.Dir+" is not in the tree"
+		return result, nil
 	}
 	var rewritten []string
+	witness := toolchain.NewWitness(check.Runner)
 	ended, err := j.runStep(ctx, step{
-		Spec:     sandbox.Spec{Args: c.Args, Env: c.Env, WorkDir: c.Dir, Stdout: c.output},
-		checkout: sealed, timeout: c.Timeout, noSecrets: c.noSecrets,
-		inspect: func(worktree, cache *sandbox.Layer) (err error) {
-			j.fillCache(ctx, cache, c.fillAs)
-			rewritten, err = rewrittenFiles(worktree, c)
+		Spec:  sandbox.Spec{Args: check.Args, Before: check.Before, Env: check.Env, WorkDir: check.Dir, Stdout: io.MultiWriter(output, witness)},
+		stage: p.stage, check: check, timeout: check.Timeout, noSecrets: p.noSecrets,
+		inspect: func(f *furniture) (err error) {
+			if p.fill {
+				j.fillCaches(p.stage, f)
+			}
+			rewritten, err = rewrittenFiles(f.worktree, p.stage.tree, check)
 			return err
 		},
 	})
 	if err != nil {
 		return store.Check{}, err
 	}
-	result := store.Check{Name: c.Name, Command: commandOf(c.Check), ExitCode: ended.code, DurationMS: ended.duration.Milliseconds(), Reason: ended.stopped}
-	switch {
+	result.ExitCode, result.DurationMS, result.Reason = ended.code, ended.duration.Milliseconds(), ended.stopped
+	switch result.RanNoTest = ended.stopped == "" && witness.RanNoTest(ended.code); {
 	case ended.timedOut:
 		result.Status = store.CheckTimeout
-	case !ended.succeeded():
+	case !ended.succeeded() && !result.RanNoTest:
 		result.Status = store.CheckFailed
 	case len(rewritten) > 0:
 		result.Status, result.Reason = store.CheckMutated, "rewrote "+phrase.Few(rewritten)
+	case result.RanNoTest:
+		result.Status, result.Reason = store.CheckSkipped, "it ran no test"
 	default:
 		result.Status = store.CheckPassed
 	}
@@ -153,21 +133,8 @@ func leadsToFolder(t *tree.Tree, dir string) bool {
 	})
 }
 
-func (j *job) fillCache(ctx context.Context, layer *sandbox.Layer, stamp string) {
-	if layer == nil || stamp == "" {
-		return
-	} else if errors.Is(context.Cause(ctx), errWarmEnough) {
-		stamp = j.tools.stamp
-	} else if ctx.Err() != nil {
-		stamp = partialStamp
-	}
-	if err := j.tools.cache.Fill(layer, stamp); err != nil { // that costs time and nothing else
-		j.notef("could not keep the build cache: %v", err)
-	}
-}
-
 // rewrittenFiles lists the files of the tree whose bytes a check has changed without leave.
-func rewrittenFiles(layer *sandbox.Layer, c checkRun) (rewritten []string, err error) {
+func rewrittenFiles(layer *sandbox.Layer, t *tree.Tree, check config.Check) (rewritten []string, err error) {
 	touched, err := layer.Touched()
 	if err != nil {
 		return nil, err
@@ -178,8 +145,8 @@ func rewrittenFiles(layer *sandbox.Layer, c checkRun) (rewritten []string, err e
 	}
 	defer upper.Close()
 	for _, path := range touched {
-		file := c.tree.File(path)
-		if file == nil || c.Writes.Match(path) {
+		file := t.File(path)
+		if file == nil || check.Writes.Match(path) {
 			continue
 		}
 		want := *file
@@ -194,5 +161,3 @@ func rewrittenFiles(layer *sandbox.Layer, c checkRun) (rewritten []string, err e
 	}
 	return rewritten, nil
 }
-
-func commandOf(check config.Check) string { return config.Quote(slices.Concat(check.Env, check.Args)) }

@@ -60,6 +60,11 @@ func newConversation(a *assignment, flags Flags) (*conversation, error) {
 	if err := a.checkMounts(c.agent.Mounts(), a.place.Root); err != nil {
 		return nil, err
 	}
+	if a.image != nil {
+		if err := c.agent.MoveInto(a.image); err != nil {
+			return nil, err
+		}
+	}
 	all, err := a.project().skills().List()
 	c.skills = slices.DeleteFunc(all, func(s skill.Skill) bool { return !s.Enabled })
 	return c, err
@@ -130,7 +135,7 @@ func (c *conversation) round(ctx context.Context, s step, reasons []agent.Quoted
 	if err != nil {
 		return outcome{}, err
 	}
-	if s.Mounts, err = c.furnish(round); err != nil {
+	if s.Mounts, err = c.moveIn(round); err != nil {
 		return outcome{}, fmt.Errorf("set up the agent's home: %w", err)
 	}
 	w := &watchman{log: log, started: make(chan struct{})}
@@ -153,6 +158,9 @@ func (c *conversation) round(ctx context.Context, s step, reasons []agent.Quoted
 	// A CLI may exit 0 after an error, and its exit code says little either way.
 	if failure := cmp.Or(c.broker.Failure(), transcript.Failure); failure != "" && result.stopped == "" && (!round.Interactive || result.code != 0) {
 		result.stopped = failure
+	}
+	if c.image != nil && err == nil && result.code != 0 && result.stopped == "" && record.Usage.Requests == 0 {
+		result.stopped = fmt.Sprintf("exited with code %d before its first request; it may need newer libraries than the image %s has", result.code, c.image.Name)
 	}
 	result.stopped = redact(result.stopped)
 	return result, err
@@ -178,15 +186,15 @@ func (c *conversation) word(ctx context.Context, reasons []agent.Quoted) (round 
 	return round, err
 }
 
-// furnish prepares the agent's home, and returns all that is mounted for the agent alone.
-func (c *conversation) furnish(round agent.Round) ([]sandbox.Mount, error) {
+// moveIn prepares the agent's home, and returns all that is mounted for the agent alone.
+func (c *conversation) moveIn(round agent.Round) ([]sandbox.Mount, error) {
 	home := c.home.agentHome(c.run.ID)
 	if _, err := os.Lstat(home); err != nil && c.inherited != "" {
 		if err := sandbox.Clone(c.inherited, home, sandbox.CopyFile, nil); err != nil {
 			return nil, err
 		}
 	}
-	mounts := append(readOnly(c.agent.Mounts()), sandbox.Mount{Kind: sandbox.Writable, Source: home, Target: sandbox.Home})
+	mounts := append(c.agent.SandboxMounts(), sandbox.Mount{Kind: sandbox.Writable, Source: home, Target: sandbox.Home})
 	if len(c.skills) > 0 {
 		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: c.work.entry("skills"), Target: path.Join(sandbox.Home, c.agent.Skills)})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"aether/internal/checkout"
 	"aether/sandbox"
 )
 
@@ -61,14 +62,19 @@ func (o *Orchestrator) Exec(ctx context.Context, request Request, on *Run, comma
 	if err := j.equip(ctx); err != nil {
 		return Exit{}, err
 	}
-	sealed, err := j.seal(ctx, t)
+	stock, err := j.stockForChange(ctx, t, &evidence{})
 	if err != nil {
 		return Exit{}, err
 	}
+	stage, err := j.setStage(ctx, checkout.Sealed, t, stock, noCheck)
+	if err != nil {
+		return Exit{}, err
+	}
+	defer stage.close()
 	if len(command.Args) == 0 {
 		command.Args = shell
 	}
-	s := step{checkout: sealed, Spec: sandbox.Spec{Args: command.Args, WorkDir: j.place.Folder}}
+	s := step{stage: stage, Spec: sandbox.Spec{Args: command.Args, WorkDir: j.place.Folder}}
 	defer command.connect(&s.Spec)()
 	if request.Flags.Timeout != "" { // a shell has no deadline unless one is asked for
 		s.timeout = j.settings.Timeout

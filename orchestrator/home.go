@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"aether/images"
 	"aether/internal/checkout"
 	"aether/internal/files"
 	"aether/internal/problem"
@@ -69,6 +70,7 @@ func makePrivate(folder, userHome string) error {
 func (h home) settings() string           { return filepath.Join(h.config, "config.toml") }
 func (h home) database() string           { return filepath.Join(h.state, "runs.db") }
 func (h home) probeNote() string          { return filepath.Join(h.state, "native-works") }
+func (h home) images() images.Store       { return images.Store{Dir: filepath.Join(h.state, "images")} }
 func (h home) work() string               { return filepath.Join(h.state, "work") }
 func (h home) journals() string           { return filepath.Join(h.state, "journals") }
 func (h home) run(id string) string       { return filepath.Join(h.state, "runs", id) }

@@ -6,15 +6,16 @@ import (
 	"sync"
 	"time"
 
-	"aether/internal/checkout"
+	"aether/images"
 	"aether/internal/config"
-	"aether/internal/detect"
 	"aether/internal/files"
 	"aether/internal/phrase"
 	"aether/internal/problem"
 	"aether/internal/secrets"
 	"aether/internal/snapshot"
 	"aether/internal/store"
+	"aether/internal/toolchain"
+	"aether/internal/tree"
 	"aether/seccomp"
 )
 
@@ -33,13 +34,17 @@ type job struct {
 	profile             *seccomp.Profile
 	plainEnv, secretEnv []string
 	secrets             secrets.Values
+	image               *images.Image // nil for the host's
 
 	baseline   *snapshot.Baseline
 	order      map[string]int               // of the change's files, by their path in a run
 	onBaseline map[string]store.CheckStatus // how checks end there, as far as that is known
-	tools      *tools                       // set by equip
-	sealed     *checkout.Checkout           // taken on first use
-	run        *Run                         // nil for exec
+	projects   map[tree.ID]*toolchain.Project
+	tools      *tools // set by equip
+	history    *snapshot.History
+	stock      *stock       // the baseline's, once it is needed
+	setup      *store.Setup // the latest
+	run        *Run         // nil for exec
 	// unrecorded is set while the store has the run as running. If it stays set, the work is left to be recovered.
 	unrecorded bool
 }
@@ -54,7 +59,10 @@ func (o *Orchestrator) newJob(ctx context.Context, place config.Place) (*job, er
 	if err != nil {
 		return nil, err
 	}
-	return &job{Orchestrator: o, place: place, workspace: workspace, work: work, started: time.Now(), onBaseline: map[string]store.CheckStatus{}}, nil
+	return &job{
+		Orchestrator: o, place: place, workspace: workspace, work: work, started: time.Now(),
+		onBaseline: map[string]store.CheckStatus{}, projects: map[tree.ID]*toolchain.Project{},
+	}, nil
 }
 
 func (j *job) onClose(cleanup func()) { j.cleanups = append(j.cleanups, cleanup) }
@@ -118,8 +126,10 @@ func (j *job) startFrom(ctx context.Context, request Request, earlier *Run) erro
 		return err
 	}
 	j.order = orderOf(earlier)
-	j.baseline, err = j.workspace.Recall(ctx, earlier.Baseline, earlier.Hidden.First)
-	return err
+	if j.baseline, err = j.workspace.Recall(ctx, earlier.Baseline, earlier.Hidden.First); err != nil || !request.Flags.Setup {
+		return err
+	}
+	return j.detect(ctx, false)
 }
 
 // startFresh reads the settings for a request, and takes the baseline.
@@ -132,6 +142,7 @@ func (j *job) startFresh(ctx context.Context, request Request) (commit string, e
 		return "", err
 	}
 	j.settings = config.Resolve(both.user, both.repository)
+	j.settings.Folder, j.settings.HistoryTip = j.place.Folder, commit
 	if err := j.settings.Override(request.Flags, j.place); err != nil {
 		return "", err
 	}
@@ -144,8 +155,8 @@ func (j *job) startFresh(ctx context.Context, request Request) (commit string, e
 	if err := j.takeBaseline(ctx, commit); err != nil {
 		return "", err
 	}
-	if len(j.settings.Allowlist) == 0 {
-		j.settings.Allow(detect.Checks(j.baseline.Tree))
+	if err := j.detect(ctx, true); err != nil {
+		return "", err
 	}
 	return commit, j.settings.PickChecks(request.Flags, j.place)
 }
@@ -168,8 +179,10 @@ func (j *job) prepare(ctx context.Context) (err error) {
 			_ = connected.Close()
 		}
 	})
-	j.profile, err = j.settings.Seccomp.Load()
-	return err
+	if j.profile, err = j.settings.Seccomp.Load(); err != nil {
+		return err
+	}
+	return j.openImage(ctx)
 }
 
 // takeBaseline snapshots a commit, or the working tree if that is "".

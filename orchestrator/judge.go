@@ -28,8 +28,9 @@ func (j *job) judge(ctx context.Context, extraction snapshot.Extraction, warmUp 
 	}
 	maps.Copy(j.onBaseline, warmUp.finish(ctx))
 	j.order = orderOf(run)
-	run.Checks, err = j.verifyChange(ctx, candidate)
-	return verdictOf(run.Checks), err
+	found, err := j.verifyChange(ctx, candidate)
+	run.Checks, run.Packages = found.checks, found.packages
+	return found.verdict(), err
 }
 
 // gate returns what is wrong with the change from the job's baseline to a candidate.
@@ -58,15 +59,4 @@ func (j *job) gate(ctx context.Context, extraction snapshot.Extraction) (violati
 		end(true, phrase.Count(len(tree.Diff(j.baseline.Tree, extraction.Candidate)), "file")+" changed")
 	}
 	return violations, err
-}
-
-// verdictOf says what checks that ended so prove.
-func verdictOf(checks []store.Check) store.Status {
-	switch {
-	case slices.ContainsFunc(checks, func(c store.Check) bool { return c.Status.Fails() }):
-		return store.Failed
-	case slices.ContainsFunc(checks, func(c store.Check) bool { return c.Status == store.CheckPassed }):
-		return store.Verified
-	}
-	return store.Unverified
 }

@@ -22,8 +22,10 @@ type Flags = config.Flags
 
 // Observer hears how an operation goes. Texts may hold anything that a sandbox or a repository put there.
 type Observer interface {
-	// Step announces a step, and returns the function that ends it.
+	// Step announces a step, and returns the function that ends it. Several may be under way at once.
 	Step(title string) (end func(ok bool, detail string))
+	// Transfer is Step for one that reads some bytes, and reports how many of how many. A total of 0 is not known.
+	Transfer(title string) (advance func(done, total int64), end func(ok bool, detail string))
 	// Output passes on whole lines of the agent's output, redacted.
 	Output(text string)
 	// Note tells of something that the user did not ask for, such as a recovery.

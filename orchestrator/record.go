@@ -39,6 +39,7 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 
 	run.Status, run.Repository, run.StartedAt = store.Running, j.place.Root, j.started.UTC()
 	run.Backend, run.Image, run.Seccomp = backend.engine.Name, j.settings.Image, j.settings.Seccomp.Name
+	run.ImageDigest = j.settings.ImageDigest
 	run.Subject = fmt.Sprintf("%.4000s", secrets.NewRedactor(j.secrets).Redact(run.Subject))
 	run.Baseline, run.Hidden = j.baseline.ID, store.PathsOf(j.baseline.Hidden)
 	if err := db.Add(ctx, run, j.settings, j.work.name()); err != nil {

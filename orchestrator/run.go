@@ -42,7 +42,7 @@ func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Ru
 	}
 	defer a.close(ctx)
 	if task.Expect != "" {
-		if preview, err := a.preview(); err != nil {
+		if preview, err := a.preview(ctx); err != nil {
 			return nil, err
 		} else if preview.Digest != task.Expect {
 			return nil, problem.New(problem.Usage, "what the agent would be given has changed since that digest was made").Hint("look again with --dry-run")
@@ -64,6 +64,9 @@ func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Ru
 
 // rounds has the agent work, and mend what is refused, until its change stands or the rounds are used up.
 func (a *assignment) rounds(ctx context.Context) (store.Status, error) {
+	if _, err := a.baselineStock(ctx); err != nil {
+		return "", err
+	}
 	warmUp, err := a.startWarmUp(ctx)
 	if err != nil {
 		return "", err
@@ -79,7 +82,7 @@ func (a *assignment) rounds(ctx context.Context) (store.Status, error) {
 			a.notef("there is no repair: the agent has %s", a.talk.broker.Spent())
 			return status, nil
 		}
-		reasons, a.run.Violations, a.run.Checks = a.reasons(), nil, nil
+		reasons, a.run.Violations, a.run.Checks, a.run.Packages = a.reasons(), nil, nil, nil
 		if err := a.db.Save(ctx, a.run); err != nil {
 			return "", err
 		}
@@ -121,8 +124,9 @@ func (a *assignment) agentStep(ctx context.Context, reasons []agent.Quoted) (res
 		end := a.observer.Step(title)
 		defer func() { end(err == nil && result.succeeded(), describeOutcome(result, err)) }()
 	}
-	s := step{Spec: sandbox.Spec{Args: a.task.Command, Stdin: a.task.Stdin, WorkDir: a.place.Folder}, timeout: a.timeout, noCache: a.settings.Read != nil}
-	if s.checkout, err = a.checkOut(ctx); err != nil {
+	s := step{Spec: sandbox.Spec{Args: a.task.Command, Stdin: a.task.Stdin, WorkDir: a.place.Folder}, timeout: a.timeout}
+	s.noCache = a.settings.Read != nil // a cache holds the code of files that the agent may not see
+	if s.stage, err = a.agentStage(ctx); err != nil {
 		return result, err
 	}
 	echo := a.observer.Output
@@ -148,22 +152,21 @@ func (a *assignment) agentStep(ctx context.Context, reasons []agent.Quoted) (res
 	return result, errors.Join(err, log.Close())
 }
 
-// checkOut returns the agent's checkout. Later rounds find it as the last one left it.
-func (a *assignment) checkOut(ctx context.Context) (*checkout.Checkout, error) {
-	if a.work.has(agentNote) {
-		return checkout.In(a.work.path, checkout.Writable), nil
+// agentStage returns the agent's checkout. Later rounds find it as the last one left it.
+func (a *assignment) agentStage(ctx context.Context) (_ *stage, err error) {
+	if a.stage != nil {
+		return a.stage, nil
 	}
-	worktree, err := a.project().pool().Take(checkout.Writable, a.work.path, a.view.ID)
-	if err == nil {
-		err = worktree.Sync(ctx, a.workspace.Store, a.view, a.mtimes(a.view))
-	}
-	if err == nil && a.talk != nil {
-		err = a.talk.agent.PrepareWorktree(worktree.Worktree())
-	}
-	if err != nil {
+	if a.stage, err = a.setStage(ctx, checkout.Writable, a.view, a.stock, noCheck); err != nil {
 		return nil, err
 	}
-	return worktree, os.WriteFile(a.work.entry(agentNote), nil, 0o600)
+	a.onClose(a.stage.close)
+	if a.talk != nil {
+		if err := a.talk.agent.PrepareWorktree(a.stage.checkout.Worktree()); err != nil {
+			return nil, err
+		}
+	}
+	return a.stage, os.WriteFile(a.work.entry(agentNote), nil, 0o600)
 }
 
 // reasons returns what was wrong with the last round, short enough for a prompt.
@@ -175,6 +178,9 @@ func (a *assignment) reasons() (reasons []agent.Quoted) {
 	}
 	if lines != nil {
 		reasons = append(reasons, agent.Quoted{Source: "the gate's " + phrase.Count(len(a.run.Violations), "refusal"), Text: strings.Join(lines, "\n")})
+	}
+	if packages := a.run.Packages; packages != nil && !packages.SetUp {
+		reasons = append(reasons, agent.Quoted{Source: "packages that your change names, and that were not installed for the checks", Text: strings.Join(packages.New, "\n")})
 	}
 	for _, check := range a.run.Checks {
 		if !check.Status.Fails() {

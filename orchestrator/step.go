@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/docker/go-units"
 
-	"aether/internal/checkout"
+	"aether/internal/config"
 	"aether/internal/files"
-	"aether/internal/tree"
 	"aether/sandbox"
 )
 
@@ -21,15 +18,17 @@ import (
 type step struct {
 	// Spec has the command, its own variables and its streams. WorkDir is a path from the root.
 	sandbox.Spec
-	// checkout is mounted as it is if it is writable, and under a throwaway layer if it is sealed.
-	checkout  *checkout.Checkout
+	// The stage's checkout is mounted as it is if it is writable, and under a throwaway layer if it is sealed.
+	stage     *stage
+	check     config.Check // whose caches it gets; noCheck for an agent
+	online    bool         // it is set-up, and has a line to the registries
 	timeout   time.Duration
 	noSecrets bool
-	noCache   bool // it holds the code of files that this step may not see
+	noCache   bool
 	// watch, if set, is called when the command starts. Until ended is closed, it may halt the command with a reason.
 	watch func(halt func(reason string), ended <-chan struct{})
-	// inspect, if set, sees the layers after the sandbox has ended. Either may be nil.
-	inspect func(worktree, cache *sandbox.Layer) error
+	// inspect, if set, sees the layers after the sandbox has ended.
+	inspect func(*furniture) error
 }
 
 // outcome is how a step ended.
@@ -59,12 +58,12 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	spec, worktree, err := j.describe(s, b)
+	furniture, err := j.furnish(s, b)
+	defer furniture.close()
 	if err != nil {
 		return outcome{}, err
 	}
-	cache, mounted, err := j.tools.mount(&spec, b, !s.noCache)
-	defer mounted.Close()
+	spec, tidy, err := j.describe(s, furniture, b)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -94,38 +93,11 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 		result.stopped = string(reason)
 	}
 	result.duration = time.Since(started)
-	if s.inspect != nil {
-		err = s.inspect(worktree, cache)
+	if tidy(); s.inspect != nil {
+		err = s.inspect(furniture)
 	}
 	_ = files.RemoveAll(string(b)) // release tries again, and reports
 	return result, errors.Join(context.Cause(ctx), err)
-}
-
-func (j *job) describe(s step, b box) (spec sandbox.Spec, layer *sandbox.Layer, err error) {
-	spec = s.Spec
-	spec.Dir, spec.Image, spec.Seccomp, spec.Limits = b.sandboxDir(), j.tools.image, j.profile, j.settings.Limits
-	spec.WorkDir = filepath.Join(j.place.Root, s.WorkDir)
-	if spec.Env = slices.Concat(j.plainEnv, s.Env); !s.noSecrets {
-		spec.Env = append(spec.Env, j.secretEnv...)
-	}
-	spec.Mounts = slices.Concat(readOnly(j.settings.Mounts), s.Mounts)
-	worktree := sandbox.Mount{Kind: sandbox.Writable, Source: s.checkout.Worktree(), Target: j.place.Root}
-	if s.checkout.Kind() == checkout.Sealed {
-		if layer, err = sandbox.NewLayer(s.checkout.Worktree(), b.entry("worktree")); err != nil {
-			return spec, nil, err
-		}
-		worktree = layer.At(j.place.Root)
-	}
-	spec.Mounts = append(spec.Mounts, worktree, s.checkout.Objects())
-	return spec, layer, nil
-}
-
-// readOnly shows the host's files and folders at their own paths.
-func readOnly(paths []string) (mounts []sandbox.Mount) {
-	for _, path := range paths {
-		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: path, Target: path})
-	}
-	return mounts
 }
 
 func (j *job) explain(exit sandbox.Exit, timedOut bool, timeout time.Duration) outcome {
@@ -139,35 +111,4 @@ func (j *job) explain(exit sandbox.Exit, timedOut bool, timeout time.Duration) o
 		result.stopped, result.timedOut = fmt.Sprintf("ran for longer than %s", timeout), true
 	}
 	return result
-}
-
-// seal returns the job's sealed checkout, holding t. No sandbox may still be using it for another tree.
-func (j *job) seal(ctx context.Context, t *tree.Tree) (_ *checkout.Checkout, err error) {
-	if j.sealed == nil {
-		if j.sealed, err = j.project().pool().Take(checkout.Sealed, j.work.path, t.ID); err != nil {
-			return nil, err
-		}
-	}
-	if err := j.sealed.Sync(ctx, j.workspace.Store, t, j.mtimes(t)); err != nil {
-		j.sealed = nil
-		return nil, errors.Join(err, j.project().pool().Return(checkout.In(j.work.path, checkout.Sealed)))
-	}
-	return j.sealed, nil
-}
-
-// mtimes keeps make honest. A file of the baseline has the user's mtime. A changed one is
-// newer than all of those, and the changed ones are in the order in which the agent wrote them.
-func (j *job) mtimes(t *tree.Tree) checkout.MTimes {
-	started, now := j.started.UnixNano(), time.Now()
-	return func(file tree.File) int64 {
-		if t.ID != j.baseline.ID {
-			if old := j.baseline.File(file.Path); old == nil || old.ID != file.ID {
-				return now.Add(time.Duration(j.order[storable(file.Path)]) * time.Microsecond).UnixNano()
-			}
-		}
-		if mtime, ok := j.baseline.MTime(file); ok {
-			return min(mtime, started)
-		}
-		return started
-	}
 }

@@ -1,112 +1,129 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"slices"
+	"strings"
 
 	"aether/images"
-	"aether/internal/detect"
+	"aether/internal/checkout"
+	"aether/internal/config"
 	"aether/internal/files"
 	"aether/internal/problem"
+	"aether/internal/toolchain"
 	"aether/internal/tree"
 	"aether/sandbox"
 )
 
-// maxGoFileSize bounds a go.mod or go.sum that is read whole.
-const maxGoFileSize = 16 << 20
-
-// tools is the image of a job's sandboxes, and what its project needs in it.
+// tools is what all of a job's sandboxes have in common. The baseline decides it; a candidate has no say.
 type tools struct {
-	image sandbox.Image
-	// The rest is set for a Go project.
-	modules *images.Shelved
-	cache   *images.BuildCache
-	stamp   string // changes when the cache would miss
+	toolchain.Kit
+	host sandbox.Image // unless the job has an OCI image
 }
 
-// equip finds the toolchain and the dependencies that the baseline asks for. A candidate has no say in them.
-func (j *job) equip(ctx context.Context) (err error) {
-	list := slices.DeleteFunc(detect.GoFiles(j.baseline.Tree, "go.mod", "go.sum", "go.work.sum"), func(file tree.File) bool { return file.Size > maxGoFileSize })
-	contents, err := j.workspace.Store.ReadAll(ctx, list)
+// projectOf returns a tree as its toolchains see it.
+func (j *job) projectOf(ctx context.Context, t *tree.Tree) *toolchain.Project {
+	if j.projects[t.ID] == nil {
+		read := func(file tree.File) ([]byte, error) { return j.workspace.ReadFile(ctx, file) }
+		j.projects[t.ID] = &toolchain.Project{Root: j.place.Root, Folder: cmp.Or(j.settings.Folder, "."), Tree: t, Read: read, Image: j.image}
+	}
+	return j.projects[t.ID]
+}
+
+// detect completes the settings from what the baseline's files say.
+func (j *job) detect(ctx context.Context, checksToo bool) error {
+	settings := &j.settings
+	found, err := j.projectOf(ctx, j.baseline.Tree).Detect(settings.Setup.Run != nil || settings.SetupCandidate)
 	if err != nil {
 		return err
 	}
-	var goMod []byte
-	if i := slices.IndexFunc(list, func(file tree.File) bool { return file.Path == "go.mod" }); i >= 0 {
-		goMod = contents[i]
+	if checksToo && len(settings.Allowlist) == 0 {
+		settings.Allow(found.Checks)
 	}
-	var toolchains []images.Toolchain
-	golang := images.FindGo(j.place.Root, goMod)
-	if golang != nil {
-		toolchains = append(toolchains, golang.Toolchain())
+	// A check that `aether init` wrote is as bound to run a test as it was before.
+	for i, check := range settings.Allowlist {
+		if same := slices.IndexFunc(found.Checks, func(c config.Check) bool { return c.Dir == check.Dir && slices.Equal(c.Args, check.Args) }); checksToo && same >= 0 {
+			settings.Allowlist[i].Runner = found.Checks[same].Runner
+		}
 	}
-	j.tools = &tools{}
-	if j.tools.image, err = images.Host(toolchains, []string{userHome(), j.home.state}); err != nil {
+	if settings.SetupCandidate && settings.Setup.Run == nil {
+		if settings.Setup.Run = found.Setup; found.Setup == nil {
+			return problem.New(problem.Usage, "--setup: aether cannot tell how this project's dependencies are installed").Hint("say so under [setup] in %s", config.FileName)
+		}
+	}
+	return nil
+}
+
+// equip finds the toolchains, and the history if that is wanted.
+func (j *job) equip(ctx context.Context) (err error) {
+	if j.tools != nil {
+		return nil
+	} else if err := j.openHistory(ctx); err != nil {
 		return err
 	}
-	for _, mount := range j.tools.image.Mounts {
+	j.tools = &tools{}
+	if j.tools.Kit, err = j.projectOf(ctx, j.baseline.Tree).Kit(); err != nil || j.image != nil {
+		return err
+	}
+	for _, note := range j.tools.Notes {
+		j.notef("%s", note)
+	}
+	shown := j.tools.Tools
+	shown.Private = slices.Concat(shown.Private, []string{userHome(), j.home.state})
+	if j.tools.host, err = images.Host(shown); err != nil {
+		return err
+	}
+	for _, mount := range j.tools.host.Mounts {
 		if mount.Kind == sandbox.ReadOnly && files.Within(mount.Source, j.place.Root) { // it would show hidden files, and stand in for the candidate's
 			return problem.New(problem.Usage, "the sandbox would need %s, which is part of the repository", mount.Source).Hint("work on a clone that is kept elsewhere")
 		}
 	}
-	if golang == nil || len(list) == 0 {
-		return nil
-	}
-	if j.tools.modules, err = golang.Modules(contents, j.project().path("go-modules")); err != nil {
-		return err
-	}
-	j.onClose(j.tools.modules.Close)
-	// A cache holds what it compiled, so one filled while a file was in sight is not for a run that hides it.
-	j.tools.cache = new(images.NewBuildCache(j.project().path("go-cache-" + digest(j.settings.Hider))))
-	var commands [][]string
-	for _, check := range j.settings.Checks {
-		commands = append(commands, slices.Concat([]string{check.Dir}, check.Env, check.Args))
-	}
-	j.tools.stamp = digest([]any{golang.Root, golang.Version, j.tools.modules.Path, commands})
 	return nil
 }
 
-func digest(value any) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", value))
-	return fmt.Sprintf("%x", sum[:8])
+func (j *job) openHistory(ctx context.Context) (err error) {
+	if !j.settings.History {
+		return nil
+	} else if j.settings.HistoryTip == "" {
+		if j.workspace.Repository == nil {
+			return problem.New(problem.Usage, "--history: %s is not a git repository", j.place.Root)
+		} else if j.settings.HistoryTip, err = j.workspace.Resolve(ctx, "HEAD"); err != nil {
+			return problem.New(problem.Usage, "--history: this branch has no commit yet")
+		}
+	}
+	end := j.observer.Step("history")
+	j.history, err = j.workspace.History(ctx, j.settings.HistoryTip, j.settings.Hider, j.baseline.Hidden)
+	end(err == nil, "")
+	j.onClose(j.history.Close)
+	return err
 }
 
-// cacheIsStale reports whether the project has a build cache, and the checks would gain from a fill.
-func (t *tools) cacheIsStale() (bool, error) {
-	if t.cache == nil {
-		return false, nil
+// rootFor returns the root folder of a sandbox that has these mounts.
+func (j *job) rootFor(mounts []sandbox.Mount) (sandbox.Image, error) {
+	if j.image != nil {
+		return j.image.For(mounts)
 	}
-	current, fresh, err := t.cache.Open(t.stamp)
-	current.Close()
-	return !fresh, err
+	return j.tools.host, nil
 }
 
-// mount adds throwaway layers over the modules and the build cache to a sandbox.
-// It returns the cache's layer, and what keeps that cache on its shelf.
-func (t *tools) mount(spec *sandbox.Spec, b box, withCache bool) (*sandbox.Layer, *images.Shelved, error) {
-	if t.cache == nil {
-		return nil, nil, nil
+// extras returns what the sandbox's git repository needs to know of its surroundings.
+func (j *job) extras(s *stock) checkout.Extras {
+	extras := checkout.Extras{History: j.history}
+	exclude := func(target string) {
+		if path, isInside := j.inWorktree(target); isInside {
+			extras.Exclude = append(extras.Exclude, path)
+		}
 	}
-	modules, err := sandbox.NewLayer(t.modules.Path, b.entry("modules"))
-	if err != nil {
-		return nil, nil, err
+	for _, ready := range s.supplies {
+		exclude(ready.Target)
 	}
-	spec.Mounts = append(spec.Mounts, modules.At(images.GoModulesPath))
-	spec.Env = append([]string{"GOMODCACHE=" + images.GoModulesPath, "GOCACHE=" + images.GoCachePath}, spec.Env...)
-	if !withCache {
-		spec.Mounts = append(spec.Mounts, sandbox.Mount{Kind: sandbox.Memory, Target: images.GoCachePath})
-		return nil, nil, nil
+	for _, cache := range j.tools.Caches {
+		exclude(cache.Target)
 	}
-	current, _, err := t.cache.Open(t.stamp)
-	if err != nil {
-		return nil, current, err
-	}
-	cache, err := sandbox.NewLayer(current.Path, b.entry("cache"))
-	if err != nil {
-		return nil, current, err
-	}
-	spec.Mounts = append(spec.Mounts, cache.At(images.GoCachePath))
-	return cache, current, nil
+	return extras
+}
+
+func (j *job) inWorktree(target string) (path string, ok bool) {
+	return strings.CutPrefix(target, j.place.Root+"/")
 }

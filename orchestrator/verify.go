@@ -55,9 +55,10 @@ func (o *Orchestrator) Verify(ctx context.Context, request Request, subject Subj
 	}
 	if run.Kind == store.KindTree {
 		run.Candidate = j.baseline.ID
-		return j.record(ctx, run, func(ctx context.Context) (_ store.Status, err error) {
-			run.Checks, err = j.verifyBaseline(ctx)
-			return verdictOf(run.Checks), err
+		return j.record(ctx, run, func(ctx context.Context) (store.Status, error) {
+			found, err := j.verifyBaseline(ctx)
+			run.Checks = found.checks
+			return found.verdict(), err
 		})
 	}
 	if extraction.Candidate != nil {
@@ -66,6 +67,9 @@ func (o *Orchestrator) Verify(ctx context.Context, request Request, subject Subj
 		}
 	}
 	return j.record(ctx, run, func(ctx context.Context) (store.Status, error) {
+		if j.settings.SetupCandidate { // the baseline may need no setting up at all
+			return j.judge(ctx, extraction, nil)
+		}
 		warmUp, err := j.startWarmUp(ctx)
 		if err != nil {
 			return "", err

@@ -24,21 +24,20 @@ type warmUp struct {
 }
 
 func (j *job) startWarmUp(ctx context.Context) (*warmUp, error) {
-	if stale, err := j.tools.cacheIsStale(); err != nil || !stale || len(j.settings.Checks) == 0 {
+	checks := j.baselineChecks()
+	if len(checks) == 0 || !j.cachesAreStale() {
+		return nil, nil
+	} else if _, err := j.baselineStock(ctx); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	w := &warmUp{j.observer, stop, make(chan struct{}), map[string]store.CheckStatus{}, false}
 	go func() {
 		defer close(w.done)
-		for i, check := range j.settings.Checks {
-			// It gets no secret, as one could end up in the cache. An error that matters will come again in the real check.
-			result, err := j.check(ctx, checkRun{Check: check, tree: j.baseline.Tree, noSecrets: true, fillAs: j.stampAfter(i)})
-			if err != nil {
-				return
-			} else if len(j.secretEnv) == 0 {
-				w.outcomes[check.Name] = result.Status
-			}
+		// It gets no secret, as one could end up in the cache. An error that matters will come again in the real check.
+		results, _ := j.passOnBaseline(ctx, pass{silent: true, noSecrets: true, fill: true}, checks)
+		for i := 0; i < len(results) && len(j.secretEnv) == 0; i++ {
+			w.outcomes[results[i].Name] = results[i].Status
 		}
 	}()
 	return w, nil

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Clone fills the folder to with the folders, symlinks and regular files under from, for a sandbox to use.
@@ -67,4 +68,18 @@ func LinkFile(from, to string) error {
 		return nil
 	}
 	return CopyFile(from, to)
+}
+
+// MakeFolders is MakeFolder for each missing part of a path under root. It follows no symlink.
+// It returns the folders that it made, the outermost first.
+func MakeFolders(root, path string) (made []string, err error) {
+	for name := range strings.SplitSeq(path, "/") {
+		root = filepath.Join(root, name)
+		if err := MakeFolder(root); err == nil {
+			made = append(made, root)
+		} else if info, statErr := os.Lstat(root); statErr != nil || !info.IsDir() {
+			return made, err
+		}
+	}
+	return made, nil
 }

@@ -1,6 +1,11 @@
 package sandbox
 
-import "io/fs"
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
 
 // Image is a sandbox's root folder and its basic environment.
 type Image struct {
@@ -9,11 +14,41 @@ type Image struct {
 	Env    []string
 }
 
+// Path returns the value of the image's PATH.
+func (i Image) Path() (path string) {
+	for _, entry := range i.Env {
+		if value, ok := strings.CutPrefix(entry, "PATH="); ok {
+			path = value
+		}
+	}
+	return path
+}
+
 // File is a file, folder or symlink of an Image.
 type File struct {
 	Path    string // absolute
 	Mode    fs.FileMode
 	Content string // for a symlink, its target
+}
+
+// Write makes the file under root, for User.
+func (f File) Write(root string) (err error) {
+	path := filepath.Join(root, f.Path)
+	switch f.Mode.Type() {
+	case fs.ModeSymlink:
+		return os.Symlink(f.Content, path)
+	case fs.ModeDir:
+		err = os.Mkdir(path, 0o700)
+	default:
+		err = os.WriteFile(path, []byte(f.Content), 0o600)
+	}
+	if err == nil {
+		err = Own(path)
+	}
+	if err == nil {
+		err = os.Chmod(path, f.Mode)
+	}
+	return err
 }
 
 // Mount puts something of the host's at a path in the sandbox. What is mounted under Source stays out.

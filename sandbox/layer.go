@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"aether/internal/files"
 )
 
 // Layer is a writable view of a folder that leaves the folder as it is:
@@ -27,6 +29,12 @@ func NewLayer(base, dir string) (*Layer, error) {
 		return layer, Clone(base, layer.upper, CopyFile, nil)
 	}
 	return layer, errors.Join(MakeFolder(layer.upper), MakeFolder(layer.work))
+}
+
+// NewEmptyLayer is NewLayer for a base with nothing in it, which needs no overlay.
+func NewEmptyLayer(dir string) (*Layer, error) {
+	layer := &Layer{base: filepath.Join(dir, "base"), upper: filepath.Join(dir, "upper"), isCopy: true}
+	return layer, errors.Join(MakeFolder(dir), MakeFolder(layer.base), MakeFolder(layer.upper))
 }
 
 // holdsOverlays reports whether an overlay's upper folder can be on dir's filesystem.
@@ -50,6 +58,47 @@ func (l *Layer) At(target string) Mount {
 
 // Upper returns the folder that holds the files which the sandbox wrote.
 func (l *Layer) Upper() string { return l.upper }
+
+// Remove takes a path of the base out of the layer. No symlink may lie on the way to it.
+func (l *Layer) Remove(path string) error {
+	place, err := l.clear(path)
+	if err != nil || l.isCopy {
+		return err
+	}
+	return os.NewSyscallError("make a whiteout", unix.Mknod(place, unix.S_IFCHR, 0))
+}
+
+// Link puts a symlink at path, in place of whatever the base has there.
+func (l *Layer) Link(path, target string) error {
+	place, err := l.clear(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Symlink(target, place), Own(place))
+}
+
+// Write puts a file at path, in place of whatever the base has there.
+func (l *Layer) Write(path, content string) error {
+	place, err := l.clear(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.WriteFile(place, []byte(content), 0o600), Own(place))
+}
+
+func (l *Layer) clear(path string) (place string, err error) {
+	if _, err := MakeFolders(l.upper, filepath.Dir(path)); err != nil {
+		return "", err
+	}
+	place = filepath.Join(l.upper, path)
+	return place, files.RemoveAll(place)
+}
+
+// IsUntouched reports whether the sandbox has left nothing in the layer.
+func (l *Layer) IsUntouched() bool {
+	entries, err := os.ReadDir(l.upper)
+	return err == nil && len(entries) == 0
+}
 
 // Touched lists the files and symlinks of the base that the sandbox may have changed. Each is now
 // either in Upper, perhaps with the same content, or gone. Call it after the sandbox has ended.

@@ -51,7 +51,10 @@ type Spec struct {
 	Seccomp *seccomp.Profile
 	Limits  Limits
 
-	Args    []string
+	Args []string
+	// Before has commands to run first, in turn and as Args is run. What they start stays until Args ends.
+	// If one fails, the sandbox ends with its code.
+	Before  [][]string
 	Env     []string // NAME=value, on top of the image's; never shown to an engine
 	WorkDir string   // made if it is missing
 

@@ -35,6 +35,14 @@ func launch() error {
 	if err := errors.Join(os.MkdirAll(dir, 0o755), os.Chdir(dir)); err != nil {
 		return fmt.Errorf("aether: %w", err)
 	}
+	for _, args := range command.Before {
+		if code, err := runBefore(args, command); err != nil {
+			return err
+		} else if code != 0 {
+			fmt.Fprintf(os.Stderr, "aether: %s exited with code %d, so %s was not run\n", args[0], code, command.Args[0])
+			os.Exit(code)
+		}
+	}
 	program, err := findProgram(command)
 	if err == nil {
 		err = execUnder(command.Filter, program, command.Args, command.Env)
@@ -51,6 +59,22 @@ func launch() error {
 	fmt.Fprintf(os.Stderr, "aether: %s: %s\n", command.Args[0], reason)
 	os.Exit(code)
 	return nil
+}
+
+// runBefore runs args through a launcher of its own, and so under the command's filter.
+func runBefore(args []string, command wire.Command) (code int, err error) {
+	if err := refuseTracing(); err != nil { // this process has yet to load that filter
+		return 0, err
+	}
+	launcher, pid, err := startLauncher()
+	if err != nil {
+		return 0, err
+	}
+	defer launcher.Close()
+	if err := launcher.Send(wire.Command{Args: args, Env: command.Env, Dir: command.Dir, Filter: command.Filter}, os.Stdin, os.Stdout, os.Stderr); err != nil {
+		return 0, err
+	}
+	return reapUntil(pid), nil
 }
 
 // heedSignals stops ignoring the signals that aether's parent, such as nohup or a shell's &, had it ignore.

@@ -15,9 +15,8 @@ import (
 
 // serve is PID 1's life: start the command, reap, and end the sandbox when the command or aether ends.
 func serve() error {
-	// The command has the same uid. This keeps it from PID 1's memory and descriptors, and so from the socket.
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
+	if err := refuseTracing(); err != nil {
+		return err
 	}
 	// It starts up while aether is being asked for the command.
 	launcher, pid, err := startLauncher()
@@ -70,6 +69,11 @@ func serve() error {
 	}
 	<-gone // aether reads the cgroup's counters, which go when PID 1 does
 	return nil
+}
+
+// refuseTracing keeps the command, which has the same uid, from this process's memory and descriptors.
+func refuseTracing() error {
+	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 }
 
 func startLauncher() (conn *wire.Conn, pid int, err error) {

@@ -41,7 +41,7 @@ const (
 func sandboxFlags() []cli.Flag {
 	return []cli.Flag{
 		single(sandboxCategory, "backend", "`NAME` is auto (the default), native, docker or containerd"),
-		single(sandboxCategory, "image", "the image `REF` (default: host)"),
+		single(sandboxCategory, "image", "use the OCI image `REF` (default: host, this machine's programs)"),
 		single(sandboxCategory, "seccomp", "the seccomp `PROFILE`: default, or a file in Docker's format"),
 		single(sandboxCategory, "memory", "limit each sandbox's memory to `SIZE` (default: 4g)"),
 		single(sandboxCategory, "cpus", "limit each sandbox to `N` CPUs"),
@@ -49,6 +49,8 @@ func sandboxFlags() []cli.Flag {
 		repeatable(sandboxCategory, "secret-env", "forward the variable `NAME`, though it holds a credential"),
 		repeatable(sandboxCategory, "hide", "keep files that match `GLOB` out of the sandbox"),
 		repeatable(sandboxCategory, "public", "declare files that match `GLOB` to be no secret"),
+		&cli.BoolFlag{Category: sandboxCategory, Name: "history", Usage: "give the sandbox this branch's history and tags", DisableDefaultText: true},
+		&cli.BoolFlag{Category: sandboxCategory, Name: "setup", Usage: "install dependencies from their registries, those that the change adds too", DisableDefaultText: true},
 		baseFlag(),
 	}
 }
@@ -87,6 +89,7 @@ func (s *session) request(c *cli.Context) orchestrator.Request {
 			Repair: c.String("repair"), MaxTokens: c.String("max-tokens"), MaxRequests: c.String("max-requests"),
 			Backend: c.String("backend"), Image: c.String("image"), Seccomp: c.String("seccomp"),
 			Memory: c.String("memory"), CPUs: c.String("cpus"), Timeout: c.String("timeout"), CheckTimeout: c.String("check-timeout"),
+			History: c.Bool("history"), Setup: c.Bool("setup"),
 		},
 	}
 }

@@ -107,7 +107,7 @@ func newApp(s *session) *cli.App {
 		Flags: []cli.Flag{&cli.StringFlag{Name: "C", Usage: "act as if started in `DIR`"}},
 		Commands: []*cli.Command{
 			runCommand(s), verifyCommand(s), execCommand(s), lsCommand(s), showCommand(s), diffCommand(s), logsCommand(s),
-			applyCommand(s), undoCommand(s), stopCommand(s), rmCommand(s), trustCommand(s), keyCommand(s), skillCommand(s), versionCommand(s),
+			applyCommand(s), undoCommand(s), stopCommand(s), rmCommand(s), initCommand(s), trustCommand(s), imageCommand(s), keyCommand(s), skillCommand(s), versionCommand(s),
 		},
 		HideVersion:               true,
 		HideHelpCommand:           true,

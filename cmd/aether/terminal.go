@@ -1,10 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -75,4 +79,15 @@ func awaitInput(ctx context.Context, read func() (string, error)) (string, error
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
+}
+
+func canAsk() bool { return ui.IsTerminal(os.Stdin) && ui.IsTerminal(os.Stderr) }
+
+func confirm(ctx context.Context, question string) bool {
+	fmt.Fprint(os.Stderr, question, " [y/N] ")
+	answer, err := awaitInput(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if err != nil { // no answer is no
+		fmt.Fprintln(os.Stderr)
+	}
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }

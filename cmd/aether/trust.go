@@ -1,13 +1,10 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -50,16 +47,11 @@ func listWidenings(to io.Writer, verb string, widenings []string) {
 
 // askTrust returns nil if there is no terminal to ask at.
 func askTrust(ctx context.Context) func([]string) bool {
-	if !ui.IsTerminal(os.Stdin) || !ui.IsTerminal(os.Stderr) {
+	if !canAsk() {
 		return nil
 	}
 	return func(widenings []string) bool {
 		listWidenings(os.Stderr, "asks to", widenings)
-		fmt.Fprint(os.Stderr, "Trust these settings? [y/N] ")
-		answer, err := awaitInput(ctx, func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
-		if err != nil { // no answer is no
-			fmt.Fprintln(os.Stderr)
-		}
-		return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+		return confirm(ctx, "Trust these settings?")
 	}
 }

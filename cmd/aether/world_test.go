@@ -2,10 +2,13 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -35,7 +38,8 @@ func environment(t *testing.T, dir, backend string) []string {
 	path := filepath.Dir(testenv.Program(t, "aether")) + ":" + os.Getenv("PATH")
 	return []string{
 		"HOME=" + dir + "/home", "AETHER_HOME=" + dir + "/state", "PATH=" + path, "TERM=xterm", "DBUS_SESSION_BUS_ADDRESS=unix:path=" + dir + "/no-bus",
-		"DOCKER_HOST=" + os.Getenv("DOCKER_HOST"), "CONTAINERD_ADDRESS=" + os.Getenv("CONTAINERD_ADDRESS"),
+		"RUSTUP_HOME=" + cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup"),
+		"DOCKER_HOST=" + cmp.Or(os.Getenv("DOCKER_HOST"), "unix:///var/run/docker.sock"), "CONTAINERD_ADDRESS=" + os.Getenv("CONTAINERD_ADDRESS"),
 	}
 }
 
@@ -156,4 +160,18 @@ func (w *world) json(code int, command string, args ...string) (run store.Run) {
 func (w *world) run(code int, script string, flags ...string) {
 	w.Helper()
 	w.json(code, "run", append(flags, "--check-cmd", "true", "--", "bash", "-ec", script)...)
+}
+
+// asUser runs a script in the repository with the home and the variables that aether has, as its user would.
+func (w *world) asUser(script string) string {
+	w.Helper()
+	return w.sh("export " + config.Quote(w.env) + "\n" + script)
+}
+
+// write puts files in the repository, from their paths and contents.
+func (w *world) write(pathsAndContents ...string) {
+	for pair := range slices.Chunk(pathsAndContents, 2) {
+		path := filepath.Join(w.repo, pair[0])
+		testenv.Must(w, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(pair[1]), 0o644)))
+	}
 }

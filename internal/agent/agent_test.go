@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"aether/internal/config"
+	"aether/internal/files"
 	"aether/internal/keys"
 	"aether/internal/secrets"
 	"aether/internal/snapshot/snapshottest"
@@ -49,7 +50,7 @@ func TestOnlyWhatACLINeedsIsMounted(t *testing.T) {
 	} {
 		agent, err := Choose(all, config.AgentChoice{Name: name}, dir+"/project")
 		testenv.Must(t, err)
-		if !slices.EqualFunc(agent.Mounts(), want, strings.HasSuffix) || !isELF(headOf(agent.installation.start[0])) {
+		if !slices.EqualFunc(agent.Mounts(), want, strings.HasSuffix) || !files.IsELF(agent.installation.start[0]) {
 			t.Errorf("%s: it starts %v with %v", name, agent.installation.start, agent.Mounts())
 		}
 	}

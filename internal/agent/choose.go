@@ -22,6 +22,7 @@ type Agent struct {
 
 	route        Route
 	installation installation
+	prefix       string // in front of the installation's paths, in the sandbox
 	subscribed   bool
 }
 

@@ -2,7 +2,7 @@ package agent
 
 import (
 	"bytes"
-	"io"
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +11,7 @@ import (
 
 	"aether/internal/files"
 	"aether/internal/problem"
+	"aether/internal/toolchain"
 )
 
 // installation is how to start a CLI, and what of the host that takes.
@@ -40,23 +41,21 @@ func (a Adapter) locate(project string) (installation, error) {
 }
 
 func (a Adapter) installationAt(program, project string) (installation, bool) {
-	head := headOf(program)
-	if !isELF(head) {
-		if native := a.findNative(program); native != "" {
-			program, head = native, headOf(native)
-		}
+	if !files.IsELF(program) {
+		program = cmp.Or(a.findNative(program), program)
 	}
+	head := files.Head(program)
 	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
 	switch _, isBuiltIn := builtIn[a.Name]; {
-	case isELF(head):
+	case files.IsELF(program):
 		// Codex's package has helpers beside the program, and without them it runs no command.
-		if bundle := filepath.Dir(filepath.Dir(program)); headOf(filepath.Join(bundle, a.Name+"-package.json")) != nil {
+		if bundle := filepath.Dir(filepath.Dir(program)); files.Head(filepath.Join(bundle, a.Name+"-package.json")) != nil {
 			return installation{[]string{program}, []string{bundle}}, true
 		}
 	case bytes.HasPrefix(head, []byte("#!")) && bytes.Contains(firstLine, []byte("node")):
 		for _, node := range files.FindPrograms("node", project) {
-			if isELF(headOf(node)) {
-				return installation{[]string{node, program}, []string{node, packageOf(program)}}, true
+			if files.IsELF(node) {
+				return installation{[]string{node, program}, []string{node, cmp.Or(toolchain.NodePackageOf(program), program)}}, true
 			}
 		}
 		return installation{}, false
@@ -82,25 +81,3 @@ func (a Adapter) findNative(launcher string) string {
 	}
 	return ""
 }
-
-// packageOf returns the installed npm package that a script is part of, or else just the script.
-func packageOf(script string) string {
-	for folder := filepath.Dir(script); strings.Contains(folder, "/node_modules/"); folder = filepath.Dir(folder) {
-		if parent := filepath.Base(filepath.Dir(folder)); parent == "node_modules" || parent[0] == '@' {
-			return folder
-		}
-	}
-	return script
-}
-
-func headOf(path string) []byte {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	head, _ := io.ReadAll(io.LimitReader(file, 128))
-	return head
-}
-
-func isELF(head []byte) bool { return bytes.HasPrefix(head, []byte("\x7fELF")) }

@@ -76,7 +76,10 @@ func (a *Agent) Command(round Round) (spec sandbox.Spec, err error) {
 		spec.Stdin = strings.NewReader(round.Prompt)
 	}
 	expand := a.placeholders(round).Replace
-	spec.Args = slices.Concat(a.installation.start, args[1:])
+	for _, path := range a.installation.start {
+		spec.Args = append(spec.Args, a.prefix+path)
+	}
+	spec.Args = append(spec.Args, args[1:]...)
 	for i := len(a.installation.start); i < len(spec.Args); i++ {
 		if spec.Args[i] = expand(spec.Args[i]); len(spec.Args[i]) > maxArgument {
 			return spec, problem.New(problem.Usage, "%s takes its prompt as an argument, which Linux limits to 128 KiB", a.Name).Hint("shorten the prompt")

@@ -51,12 +51,15 @@ func (c *Checkout) Worktree() string { return filepath.Join(c.dir, "worktree") }
 // Manifest returns what the last Sync left in the worktree.
 func (c *Checkout) Manifest() *snapshot.Manifest {
 	if c.manifest == nil {
-		c.manifest = snapshot.ReadManifest(c.manifestPath())
+		c.manifest = snapshot.ReadManifest(c.ManifestPath())
 	}
 	return c.manifest
 }
 
-func (c *Checkout) manifestPath() string { return filepath.Join(c.dir, "manifest") }
+// ManifestPath returns where the manifest is. Sync replaces that file, and never writes to it.
+func (c *Checkout) ManifestPath() string { return filepath.Join(c.dir, "manifest") }
+
+func (c *Checkout) extrasPath() string { return filepath.Join(c.dir, "extras") }
 
 // labelPath names a file that says which tree the checkout last held, as a hint for the pool.
 func (c *Checkout) labelPath() string { return filepath.Join(c.dir, "label") }
@@ -65,8 +68,8 @@ func (c *Checkout) labelPath() string { return filepath.Join(c.dir, "label") }
 type MTimes func(file tree.File) int64
 
 // Sync makes the checkout hold want and nothing else, writing only what differs.
-func (c *Checkout) Sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes) error {
-	if err := c.sync(ctx, store, want, mtimes); err != nil {
+func (c *Checkout) Sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes, extras Extras) error {
+	if err := c.sync(ctx, store, want, mtimes, extras); err != nil {
 		if c.manifest = nil; ctx.Err() == nil { // back in the pool, it could fail every later run
 			_ = files.RemoveAll(c.dir)
 		}
@@ -75,15 +78,16 @@ func (c *Checkout) Sync(ctx context.Context, store snapshot.Store, want *tree.Tr
 	return nil
 }
 
-func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes) error {
+func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes, extras Extras) error {
 	earlier := c.Manifest()
 	// Checkouts are not synced to the disk, so after a restart their files may not be what the manifest says.
 	sameBoot := earlier.Boot != "" && earlier.Boot == files.BootID()
 	intact := sameBoot && c.kind == Sealed
-	if intact && slices.EqualFunc(earlier.Entries, want.Files, func(have snapshot.Entry, want tree.File) bool { return isCurrent(have, want, mtimes) }) {
+	had, _ := os.ReadFile(c.extrasPath()) // most checkouts have none
+	if intact && string(had) == extras.digest() && slices.EqualFunc(earlier.Entries, want.Files, func(have snapshot.Entry, want tree.File) bool { return isCurrent(have, want, mtimes) }) {
 		return nil
 	}
-	if err := os.Remove(c.manifestPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(c.ManifestPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := sandbox.MakeFolder(c.Worktree()); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -113,21 +117,38 @@ func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tr
 			err = fill(ctx, store, root, present, want, mtimes, entries)
 		}
 		if err == nil {
-			err = writeRepository(root, want, entries)
+			err = writeRepository(root, want, entries, extras)
 		}
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := os.WriteFile(c.labelPath(), []byte(want.ID.String()), 0o600); err != nil {
+	if err := errors.Join(os.WriteFile(c.labelPath(), []byte(want.ID.String()), 0o600), os.WriteFile(c.extrasPath(), []byte(extras.digest()), 0o600)); err != nil {
 		return err
 	}
 	c.manifest = &snapshot.Manifest{Entries: entries, Boot: files.BootID()}
-	if err := c.manifest.Write(c.manifestPath()); err != nil || c.kind == Sealed {
+	if err := c.manifest.Write(c.ManifestPath()); err != nil || c.kind == Sealed {
 		return err
 	}
-	return outwaitStamps(c.manifestPath(), entries)
+	return outwaitStamps(c.ManifestPath(), entries)
+}
+
+// MarkRemoved gives a new mtime to the folders of t that once held these paths, as removing them just now would have.
+func (c *Checkout) MarkRemoved(t *tree.Tree, paths []string) error {
+	folders := map[string]bool{}
+	for _, removed := range paths {
+		for removed != "." && !t.HasFolder(removed) {
+			removed = path.Dir(removed)
+		}
+		folders[removed] = true
+	}
+	for folder := range folders {
+		if err := os.Chtimes(filepath.Join(c.Worktree(), folder), time.Time{}, time.Now()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func isCurrent(have snapshot.Entry, want tree.File, mtimes MTimes) bool {

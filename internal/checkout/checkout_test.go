@@ -32,7 +32,7 @@ func (f fixture) use(kind Kind, baseline *snapshot.Baseline, with func(*Checkout
 	testenv.Must(f, checkout.Sync(f.Context(), f.Store, baseline.Tree, func(file tree.File) int64 {
 		mtime, _ := baseline.MTime(file)
 		return mtime
-	}))
+	}, Extras{}))
 	const list = "find . -name .git -prune -o \\( -type d -printf '%p %m\\n' -o -printf '%p %m %T@\\n' \\) | sort"
 	if got, want := testenv.Shell(f, checkout.Worktree(), list), testenv.Shell(f, f.Root, list); got != want {
 		f.Errorf("got\n%s\nwant\n%s", got, want)
@@ -43,7 +43,7 @@ func (f fixture) use(kind Kind, baseline *snapshot.Baseline, with func(*Checkout
 }
 
 func (f fixture) git(checkout *Checkout, script string) string {
-	return testenv.Shell(f, checkout.Worktree(), "export GIT_DIR=.git GIT_ALTERNATE_OBJECT_DIRECTORIES="+checkout.Objects().Source+"\n"+script)
+	return testenv.Shell(f, checkout.Worktree(), "export GIT_DIR=.git GIT_ALTERNATE_OBJECT_DIRECTORIES="+checkout.objectsDir()+"\n"+script)
 }
 
 func TestNothingOfAnAgentsOutlivesSync(t *testing.T) {
@@ -88,10 +88,10 @@ func TestAfterARestartContentIsNotTakenOnTrust(t *testing.T) {
 		var stat unix.Stat_t
 		testenv.Must(t, unix.Lstat(c.Worktree()+"/a", &stat))
 		c.manifest.Entries[0].Stamp, c.manifest.Boot = snapshot.StampOf(&stat), "an earlier boot"
-		testenv.Must(t, c.manifest.Write(c.manifestPath()))
+		testenv.Must(t, c.manifest.Write(c.ManifestPath()))
 	})
 	f.use(Sealed, baseline, func(c *Checkout) {
-		testenv.Must(t, os.Remove(c.manifestPath())) // as a crash in Sync leaves it
+		testenv.Must(t, os.Remove(c.ManifestPath())) // as a crash in Sync leaves it
 	})
 	f.use(Sealed, f.After("mv a b", secrets.Hider{}), func(*Checkout) {})
 }

@@ -16,19 +16,28 @@ import (
 	"aether/sandbox"
 )
 
-// objectsPath is where a sandbox's repository borrows its objects from.
-const objectsPath = "/.aether/objects"
+// Where a sandbox's repository borrows its objects from.
+const (
+	objectsPath = "/.aether/objects"
+	historyPath = "/.aether/history"
+)
 
 const (
 	filesPerPack = 4096    // on average
 	largeFile    = 8 << 20 // gets a pack of its own, so that it is not copied again when a neighbour changes
 )
 
-// Objects returns the mount that the worktree's repository needs. It has the objects of the
-// checkout's tree and no others: the store itself would show other runs and files since hidden.
-func (c *Checkout) Objects() sandbox.Mount {
-	return sandbox.Mount{Kind: sandbox.ReadOnly, Source: filepath.Join(c.dir, "objects"), Target: objectsPath}
+// Objects returns the mounts that the worktree's repository needs, given the history that it was made with. They have
+// the objects of that and of the checkout's tree, and no others: the store itself would show other runs and files since hidden.
+func (c *Checkout) Objects(history *snapshot.History) []sandbox.Mount {
+	mounts := []sandbox.Mount{{Kind: sandbox.ReadOnly, Source: c.objectsDir(), Target: objectsPath}}
+	if history != nil {
+		mounts = append(mounts, sandbox.Mount{Kind: sandbox.ReadOnly, Source: history.Objects(), Target: historyPath})
+	}
+	return mounts
 }
+
+func (c *Checkout) objectsDir() string { return filepath.Join(c.dir, "objects") }
 
 // shard splits a tree's objects into packs, each named after its content.
 // The cuts depend on paths alone, so a small change leaves nearly all packs as they were.
@@ -66,7 +75,7 @@ func shard(t *tree.Tree) map[string][]tree.ID {
 
 // syncObjects makes the checkout's packs those of t. Unless reuse is set, it makes them all anew.
 func (c *Checkout) syncObjects(ctx context.Context, store snapshot.Store, t *tree.Tree, reuse bool) error {
-	dir := filepath.Join(c.Objects().Source, "pack")
+	dir := filepath.Join(c.objectsDir(), "pack")
 	for _, folder := range []string{filepath.Dir(dir), dir} {
 		if err := sandbox.MakeFolder(folder); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err

@@ -2,13 +2,19 @@ package checkout
 
 import (
 	"bytes"
+	"compress/zlib"
 	"crypto/sha1"
 	"encoding/binary"
+	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"time"
 
 	"aether/internal/files"
 	"aether/internal/git"
+	"aether/internal/pattern"
+	"aether/internal/shelf"
 	"aether/internal/snapshot"
 	"aether/internal/tree"
 )
@@ -28,8 +34,23 @@ const repositoryConfig = `[core]
 	auto = false
 `
 
-// writeRepository gives the worktree a new git repository whose one commit is t.
-func writeRepository(root *files.Folder, t *tree.Tree, entries []snapshot.Entry) error {
+// Extras is what a checkout's git repository has besides its tree.
+type Extras struct {
+	History *snapshot.History // if set, the tree is a commit on top of it
+	Exclude []string          // paths at which something will be mounted
+}
+
+func (e Extras) digest() string {
+	if e.History == nil && e.Exclude == nil {
+		return ""
+	} else if h := e.History; h != nil {
+		return shelf.Name(e.Exclude, h.Commit, h.Branch, h.Tags, h.Shallow)
+	}
+	return shelf.Name(e.Exclude)
+}
+
+// writeRepository gives the worktree a new git repository whose HEAD has the tree t.
+func writeRepository(root *files.Folder, t *tree.Tree, entries []snapshot.Entry, extras Extras) error {
 	if err := root.RemoveAll(".git"); err != nil {
 		return err
 	}
@@ -38,28 +59,52 @@ func writeRepository(root *files.Folder, t *tree.Tree, entries []snapshot.Entry)
 	if _, err := cursor.enter(".git/hooks/"); err != nil {
 		return err
 	}
+	contents := repositoryFiles(t, extras)
+	contents["index"] = encodeIndex(entries)
 	buffer := make([]byte, 64<<10)
-	for _, file := range []struct {
-		path    string
-		content []byte
-	}{
-		{".git/HEAD", []byte("ref: refs/heads/main\n")},
-		{".git/config", []byte(repositoryConfig)},
-		{".git/index", encodeIndex(entries)},
-		{".git/info/attributes", []byte(git.RawAttributes)},
-		{".git/objects/info/alternates", []byte(objectsPath + "\n")},
-		{".git/refs/heads/main", []byte(t.Commit().ID.String() + "\n")},
-	} {
-		folder, name := path.Split(file.path)
+	for _, file := range slices.Sorted(maps.Keys(contents)) {
+		folder, name := path.Split(".git/" + file)
 		parent, err := cursor.enter(folder)
 		if err == nil {
-			err = create(parent, name, tree.Regular, bytes.NewReader(file.content), buffer)
+			err = create(parent, name, tree.Regular, bytes.NewReader(contents[file]), buffer)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func repositoryFiles(t *tree.Tree, extras Extras) map[string][]byte {
+	contents := map[string][]byte{"config": []byte(repositoryConfig), "info/attributes": []byte(git.RawAttributes)}
+	branch, head, alternates := "refs/heads/main", t.Commit().ID, objectsPath+"\n"
+	if h := extras.History; h != nil {
+		branch, head, alternates = h.Branch, h.Commit, alternates+historyPath+"\n"
+		if h.Tree != t.ID { // else `git describe` says just what it does on the host
+			commit := t.Commit(h.Commit)
+			head = commit.ID
+			contents["objects/"+head.String()[:2]+"/"+head.String()[2:]] = looseCommit(commit)
+		}
+		for _, tag := range h.Tags {
+			contents["packed-refs"] = append(contents["packed-refs"], tag+"\n"...)
+		}
+		if h.Shallow != nil {
+			contents["shallow"] = h.Shallow
+		}
+	}
+	for _, excluded := range extras.Exclude {
+		contents["info/exclude"] = append(contents["info/exclude"], "/"+pattern.Literal(excluded)+"\n"...)
+	}
+	contents["HEAD"], contents[branch], contents["objects/info/alternates"] = []byte("ref: "+branch+"\n"), []byte(head.String()+"\n"), []byte(alternates)
+	return contents
+}
+
+func looseCommit(commit tree.Object) []byte {
+	var object bytes.Buffer
+	deflate := zlib.NewWriter(&object)
+	fmt.Fprintf(deflate, "commit %d\x00%s", len(commit.Data), commit.Data)
+	_ = deflate.Close() // a buffer takes all
+	return object.Bytes()
 }
 
 // encodeIndex writes version 2 of gitformat-index(5). With each file's size and mtime

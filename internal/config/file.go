@@ -4,12 +4,7 @@ package config
 import (
 	"fmt"
 	"io"
-	"path"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	"aether/internal/files"
 	"aether/internal/pattern"
@@ -20,10 +15,10 @@ import (
 // FileName is the repository's settings file, at its root.
 const FileName = "aether.toml"
 
-const (
-	maxFileSize = 1 << 20
-	maxChecks   = 100
-)
+const maxFileSize = 1 << 20
+
+// MaxChecks is how many checks a settings file may have.
+const MaxChecks = 100
 
 // layer is the settings from one source. What it leaves unset, a lower layer decides.
 type layer struct {
@@ -39,6 +34,7 @@ type layer struct {
 type File struct {
 	layer
 	Checks []Check
+	Setup  Setup
 	// The rest is only ever the user's.
 	Agent      string
 	Agents     map[string]Agent
@@ -63,7 +59,7 @@ func ReadUser(name string, content io.Reader, open Opener) (File, error) {
 // ReadRepository reads a repository's aether.toml.
 func ReadRepository(name string, content io.Reader, open Opener) (File, error) {
 	var file File
-	err := read(name, content, keys{"sandbox": file.sandboxKeys(open).read, "scope": file.scopeKeys().read, "checks": file.readChecks})
+	err := read(name, content, keys{"sandbox": file.sandboxKeys(open).read, "scope": file.scopeKeys().read, "checks": file.readChecks, "setup": file.readSetup})
 	return file, err
 }
 
@@ -107,69 +103,6 @@ func (l *layer) scopeKeys() keys {
 
 func fromRoot(text string) (string, error) { return pattern.Parse(text, "") }
 
-// Check is a command whose success is evidence for a change.
-type Check struct {
-	Name    string        `json:"name"`
-	Args    []string      `json:"args"`
-	Dir     string        `json:"dir,omitempty"` // from the root
-	Env     []string      `json:"env,omitempty"` // NAME=value
-	Timeout time.Duration `json:"timeout_ns"`
-	Paths   pattern.Set   `json:"paths,omitempty"`  // if set, it runs only when one of these changed
-	Writes  pattern.Set   `json:"writes,omitempty"` // files of the candidate that it may rewrite
-}
-
-var checkName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/ -]*$`)
-
-func (f *File) readChecks(table value) error {
-	entries, err := table.entries()
-	if err != nil {
-		return err
-	} else if len(entries) > maxChecks {
-		return table.errorf("there are more than %d", maxChecks)
-	}
-	for _, entry := range entries {
-		if _, ok := entry.raw.(map[string]any); !ok {
-			return entry.errorf("must be a table").Hint(`write [checks.NAME], and under it run = "COMMAND"`)
-		} else if len(entry.name()) > 64 || !checkName.MatchString(entry.name()) {
-			return entry.errorf("a check's name is up to 64 ASCII letters, digits and _ . : / -")
-		}
-		check := Check{Name: entry.name()}
-		err := keys{
-			"run": command(&check.Args, &check.Env), "env": variables(&check.Env),
-			"dir": one(&check.Dir, parseDir), "timeout": one(&check.Timeout, parseDuration),
-			"paths": list(&check.Paths, fromRoot), "writes": list(&check.Writes, fromRoot),
-		}.read(entry)
-		if err != nil {
-			return err
-		} else if len(check.Args) == 0 || check.Args[0] == "" {
-			return entry.errorf("has no command").Hint(`add run = "COMMAND"`)
-		}
-		f.Checks = append(f.Checks, check)
-	}
-	return nil
-}
-
-// command reads a list of words, or a string to split. Assignments in front of it go to env, if there is one.
-func command(args, env *[]string) func(value) error {
-	return func(v value) error {
-		words, ok := v.raw.(string)
-		if !ok {
-			if err := list(args, parseWord)(v); err != nil || len(*args) > 0 {
-				return err
-			}
-		}
-		split, assignments, err := SplitWords(words)
-		if *args = split; err != nil {
-			return v.errorf("%w", err)
-		} else if env != nil {
-			*env = append(*env, assignments...)
-		} else if assignments != nil {
-			*args = slices.Concat([]string{"env"}, assignments, split)
-		}
-		return nil
-	}
-}
-
 // variables reads a table of literal values as NAME=value.
 func variables(env *[]string) func(value) error {
 	return func(table value) error { return readVariables(table, env) }
@@ -197,11 +130,4 @@ func readVariables(table value, env *[]string) error {
 		*env = append(*env, entry.name()+"="+text)
 	}
 	return nil
-}
-
-func parseDir(text string) (string, error) {
-	if !filepath.IsLocal(text) || strings.Contains(text, `\`) || slices.Contains(strings.Split(text, "/"), ".git") {
-		return "", fmt.Errorf("%q is not a folder in the repository; give it from the root, with / between folders", text)
-	}
-	return path.Clean(text), nil
 }

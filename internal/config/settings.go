@@ -33,7 +33,16 @@ type Settings struct {
 	Scope     pattern.Set    `json:"scope"`
 	Read      pattern.Set    `json:"read,omitempty"` // if set, all that the agent sees
 	secrets.Hider
-	Agent AgentChoice `json:"agent,omitzero"`
+	// ImageID and ImageDigest pin an OCI image once it is in the store, so that a run is judged again on the same.
+	ImageID     string `json:"image_id,omitempty"`
+	ImageDigest string `json:"image_digest,omitempty"`
+	Folder      string `json:"folder,omitempty"` // where the run was started, from the root; it decides toolchains' versions
+	History     bool   `json:"history,omitempty"`
+	Setup       Setup  `json:"setup,omitzero"`
+	HistoryTip  string `json:"history_tip,omitempty"`
+	// SetupCandidate says that the user has agreed to install what a change adds to the manifests.
+	SetupCandidate bool        `json:"setup_candidate,omitempty"`
+	Agent          AgentChoice `json:"agent,omitzero"`
 	// Allowlist has the checks that can be picked by name; Checks, those that run.
 	Allowlist []Check `json:"allowlist"`
 	Checks    []Check `json:"checks"`
@@ -46,7 +55,7 @@ func Resolve(user, repository File) Settings {
 	s := Settings{
 		Backend: Auto, Image: images.HostName, Seccomp: Profile{Name: seccomp.DefaultName}, Timeout: 2 * time.Hour,
 		Limits: sandbox.Limits{Memory: 4 << 30, Processes: 4096, Disk: 32 << 30},
-		Scope:  pattern.Everything, Agent: AgentChoice{Name: user.Agent},
+		Scope:  pattern.Everything, Setup: repository.Setup, Agent: AgentChoice{Name: user.Agent},
 	}
 	if user.memory > 0 {
 		repository.memory = min(repository.memory, user.memory)
@@ -93,6 +102,7 @@ type Flags struct {
 	Checks, CheckCommands                 []string
 	Backend, Image, Seccomp, Memory, CPUs string
 	Timeout, CheckTimeout                 string
+	History, Setup                        bool
 }
 
 // flagReader keeps the first error among many flags.
@@ -159,9 +169,15 @@ func (s *Settings) Override(flags Flags, place Place) error {
 		hide:   r.list("hide", flags.Hide, place.hidePattern),
 	})
 	s.Agent.override(&r, flags)
+	if s.History, s.SetupCandidate = s.History || flags.History, s.SetupCandidate || flags.Setup; flags.Image != "" {
+		s.ImageID, s.ImageDigest = "", ""
+	}
 	s.Read = ifSet(r.list("read", flags.Read, place.Pattern), s.Read)
 	s.SecretEnv = ifSet(r.list("secret-env", flags.SecretEnv, parseSecretName), s.SecretEnv)
 	s.Timeout = cmp.Or(readFlag(&r, "timeout", flags.Timeout, parseDuration), s.Timeout)
+	if s.History && s.Read != nil {
+		return problem.New(problem.Usage, "--history would show the agent the files that --read keeps from it").Hint("leave out one of the two")
+	}
 	return r.err
 }
 
@@ -177,6 +193,9 @@ func (s *Settings) PickChecks(flags Flags, place Place) error {
 			return s.unknownCheck(name)
 		} else if !isPicked(name) {
 			picked = append(picked, s.Allowlist[i])
+			if check := &picked[len(picked)-1]; check.Standby != "" {
+				check.Standby, check.Paths, check.Except = "", nil, nil
+			}
 		}
 	}
 	for _, words := range flags.CheckCommands {
@@ -234,6 +253,16 @@ func Widenings(user, repository File) Widening {
 	}
 	for _, public := range repository.public {
 		lines = append(lines, "treat "+public+" as no secret")
+	}
+	if image := repository.image; image != "" && image != cmp.Or(user.image, images.HostName) {
+		lines = append(lines, "use the image "+image)
+	}
+	if setup := repository.Setup; setup.Run != nil {
+		reach := "the usual package registries, or your mirrors of them"
+		if setup.Hosts != nil {
+			reach = cmp.Or(strings.Join(setup.Hosts, ", "), "no host")
+		}
+		lines = append(lines, fmt.Sprintf("run `%s` with a line to %s", QuoteAll(setup.Run), reach))
 	}
 	// Which of two profiles is the looser cannot be told, so only the default over the default goes unasked.
 	var rules []byte

@@ -33,10 +33,10 @@ func parseBackend(name string) (string, error) {
 }
 
 func parseImage(name string) (string, error) {
-	if name != images.HostName {
-		return "", fmt.Errorf("%q is not an image that this version can use; the only one is %q", name, images.HostName)
+	if name = strings.TrimSpace(name); name == images.HostName {
+		return name, nil
 	}
-	return name, nil
+	return images.ParseName(name)
 }
 
 func parseMemory(text string) (int64, error) {

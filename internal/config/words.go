@@ -81,4 +81,13 @@ func Quote(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
+// QuoteAll returns commands as one would type them, to run in turn until one fails.
+func QuoteAll(commands [][]string) string {
+	quoted := make([]string, len(commands))
+	for i, words := range commands {
+		quoted[i] = Quote(words)
+	}
+	return strings.Join(quoted, " && ")
+}
+
 const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=./:,@%"

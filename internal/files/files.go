@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -68,27 +67,6 @@ func Sync(path string) error {
 		return err
 	}
 	return errors.Join(file.Sync(), file.Close())
-}
-
-// FindPrograms lists the programs of that name on PATH, links resolved. It passes over any under
-// untrusted, and any that PATH finds by way of it or of the current folder.
-func FindPrograms(name, untrusted string) []string {
-	var found []string
-	for _, folder := range filepath.SplitList(os.Getenv("PATH")) {
-		if !filepath.IsAbs(folder) {
-			continue
-		}
-		program, err := exec.LookPath(filepath.Join(folder, name))
-		if err != nil {
-			continue
-		}
-		realFolder, folderErr := filepath.EvalSymlinks(folder)
-		program, err = filepath.EvalSymlinks(program)
-		if err == nil && folderErr == nil && (untrusted == "" || !Within(realFolder, untrusted) && !Within(program, untrusted)) {
-			found = append(found, program)
-		}
-	}
-	return found
 }
 
 // BootID changes when the machine restarts, which may lose what was not synced. It is "" if it is unknown.

@@ -44,7 +44,7 @@ func (w *Workspace) listCommit(ctx context.Context, repository *git.Repository, 
 		return nil, err
 	}
 	sources := []source{{repository: repository}}
-	for _, entry := range entries {
+	for _, entry := range withoutEnvironments(entries) {
 		if entry.Path = prefix + entry.Path; !tree.IsSafePath(entry.Path) {
 			return nil, problem.New(problem.Usage, "commit %.12s has the path %q, which git itself would not check out", commit, entry.Path)
 		}

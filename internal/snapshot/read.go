@@ -2,6 +2,8 @@ package snapshot
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -122,4 +124,20 @@ func (s *sniffer) addOnce(writer *pack.Writer, root *files.Folder, entry *Entry,
 		entry.ID, err = writer.Add(tree.KindBlob, content, entry.Size)
 	}
 	return err
+}
+
+// ReadFile returns the content of a small file of any stored tree. The working tree mostly has it, which saves starting git.
+func (w *Workspace) ReadFile(ctx context.Context, file tree.File) ([]byte, error) {
+	if root, err := files.OpenFolder(w.Root); err == nil {
+		defer root.Close()
+		if opened, _, err := Open(root, file.Path, file.Mode); err == nil {
+			defer opened.Close()
+			var content bytes.Buffer
+			if id, err := tree.HashBlob(io.TeeReader(opened, &content), file.Size); err == nil && id == file.ID {
+				return content.Bytes(), nil
+			}
+		}
+	}
+	contents, err := w.Store.ReadAll(ctx, []tree.File{file})
+	return contents[0], err
 }

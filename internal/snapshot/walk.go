@@ -45,6 +45,8 @@ type walker struct {
 	// skip leaves out a path, and all under it, that is not tracked or ignored.
 	skip  func(path string) bool
 	limit int
+	// dropsTracked leaves out a virtualenv even if git tracks it.
+	dropsTracked bool
 
 	mutex     sync.Mutex
 	found     []Entry // with no ID yet
@@ -80,7 +82,10 @@ func (w *walker) visit(ctx context.Context, folder *files.Folder, prefix string,
 	if err != nil {
 		return err
 	}
-	if prefix != "" {
+	if prefix != "" && isEnvironment(folder, names) && (!r.tracks(prefix[:len(prefix)-1], true) || w.dropsTracked && tracksEnvironment(r, prefix)) {
+		w.leaveOut(child{Entry: Entry{File: tree.File{Path: prefix}}})
+		return nil
+	} else if prefix != "" {
 		inner, nestedErr := w.nested(prefix, names)
 		if nestedErr != nil {
 			return nestedErr

@@ -173,7 +173,7 @@ func (w *Workspace) list(ctx context.Context, root *files.Folder, hider secrets.
 		return &rules{top: top, tracked: tracked, ignorer: repository.Ignorer(filepath.Join(w.Root, top))}, err
 	}
 	walk := &walker{
-		limit: baselineLimit.Files,
+		limit: baselineLimit.Files, dropsTracked: true,
 		nested: func(top string, names []string) (*rules, error) {
 			if !slices.Contains(names, ".git") {
 				return nil, nil

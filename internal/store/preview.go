@@ -2,21 +2,26 @@ package store
 
 // Preview is a run that has not started: what its agent would be given, and how it would be judged.
 type Preview struct {
-	Digest   string             `json:"digest"`
-	Files    List[string]       `json:"files"`
-	Unread   List[string]       `json:"unread"` // in the baseline, but kept from the agent
-	Hidden   List[string]       `json:"hidden"`
-	Scope    List[string]       `json:"scope"`
-	Checks   List[PlannedCheck] `json:"checks"`
-	Env      List[string]       `json:"env"` // names
-	Mounts   List[string]       `json:"mounts"`
-	Skills   List[string]       `json:"skills"`
-	Backend  string             `json:"backend"`
-	Image    string             `json:"image"`
-	Seccomp  string             `json:"seccomp"`
-	Agent    string             `json:"agent"`
-	Model    string             `json:"model,omitempty"`
-	Endpoint string             `json:"endpoint,omitempty"`
+	Digest       string             `json:"digest"`
+	Files        List[string]       `json:"files"`
+	Unread       List[string]       `json:"unread"` // in the baseline, but kept from the agent
+	Hidden       List[string]       `json:"hidden"`
+	Scope        List[string]       `json:"scope"`
+	Checks       List[PlannedCheck] `json:"checks"`
+	Env          List[string]       `json:"env"` // names
+	Mounts       List[string]       `json:"mounts"`
+	Toolchains   List[string]       `json:"toolchains"`
+	Dependencies List[string]       `json:"dependencies"`
+	Skills       List[string]       `json:"skills"`
+	Backend      string             `json:"backend"`
+	Image        string             `json:"image"`
+	ImageDigest  string             `json:"image_digest,omitempty"`
+	Setup        string             `json:"setup,omitempty"`
+	History      bool               `json:"history,omitempty"`
+	Seccomp      string             `json:"seccomp"`
+	Agent        string             `json:"agent"`
+	Model        string             `json:"model,omitempty"`
+	Endpoint     string             `json:"endpoint,omitempty"`
 }
 
 // PlannedCheck is a check that would run.

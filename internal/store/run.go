@@ -65,19 +65,20 @@ type Run struct {
 	ID     string `json:"id"`
 	Status Status `json:"status"`
 	// Verdict is the status that judging gave, which apply and undo leave alone.
-	Verdict    Status    `json:"verdict,omitempty"`
-	Error      string    `json:"error,omitempty"`
-	Repository string    `json:"repository"`
-	Kind       Kind      `json:"kind"`
-	Subject    string    `json:"subject"`          // the command, or what was verified, for people to read
-	Parent     string    `json:"parent,omitempty"` // the run that this one judges again, or follows up
-	StartedAt  time.Time `json:"started_at"`
-	DurationMS int64     `json:"duration_ms"`
-	Backend    string    `json:"backend"`
-	Image      string    `json:"image"`
-	Seccomp    string    `json:"seccomp"`
-	Baseline   tree.ID   `json:"baseline"`
-	Candidate  tree.ID   `json:"candidate,omitzero"` // zero until it is extracted
+	Verdict     Status    `json:"verdict,omitempty"`
+	Error       string    `json:"error,omitempty"`
+	Repository  string    `json:"repository"`
+	Kind        Kind      `json:"kind"`
+	Subject     string    `json:"subject"`          // the command, or what was verified, for people to read
+	Parent      string    `json:"parent,omitempty"` // the run that this one judges again, or follows up
+	StartedAt   time.Time `json:"started_at"`
+	DurationMS  int64     `json:"duration_ms"`
+	Backend     string    `json:"backend"`
+	Image       string    `json:"image"`
+	ImageDigest string    `json:"image_digest,omitempty"`
+	Seccomp     string    `json:"seccomp"`
+	Baseline    tree.ID   `json:"baseline"`
+	Candidate   tree.ID   `json:"candidate,omitzero"` // zero until it is extracted
 	// Start is the tree that the agent worked on, and View the part of it that it saw, where that is not the baseline.
 	Start tree.ID `json:"start,omitzero"`
 	View  tree.ID `json:"view,omitzero"`
@@ -92,6 +93,9 @@ type Run struct {
 	Checks     List[Check]          `json:"checks"`
 	Hidden     Paths                `json:"hidden"`
 	LeftBehind Paths                `json:"left_behind"`
+	// Setup is the last set-up that the run used, and Packages what its change adds to the manifests.
+	Setup    *Setup    `json:"setup,omitempty"`
+	Packages *Packages `json:"packages,omitempty"`
 	// Merge is set if the change was applied onto edits that the user had made meanwhile.
 	Merge *Merge `json:"merge,omitempty"`
 }
@@ -132,10 +136,34 @@ type Check struct {
 	Status     CheckStatus `json:"status"`
 	ExitCode   int         `json:"exit_code"`
 	DurationMS int64       `json:"duration_ms"`
-	Reason     string      `json:"reason,omitempty"` // where the exit code does not tell
+	Reason     string      `json:"reason,omitempty"`      // where the exit code does not tell
+	RanNoTest  bool        `json:"ran_no_test,omitempty"` // though it was detected as the project's tests
 	// OnBaseline is how a check that fails ends without the change.
 	OnBaseline CheckStatus `json:"baseline_status,omitempty"`
 	Log        string      `json:"log,omitempty"`
+}
+
+// Setup is the outcome of installing dependencies.
+type Setup struct {
+	Command    string      `json:"command"`
+	Status     CheckStatus `json:"status"`
+	Cached     bool        `json:"cached"`     // an earlier run did the work
+	ForChange  bool        `json:"for_change"` // it ran on the candidate
+	ExitCode   int         `json:"exit_code"`
+	DurationMS int64       `json:"duration_ms"`
+	Reason     string      `json:"reason,omitempty"`
+	Reached    []string    `json:"reached,omitempty"` // hosts
+	Refused    []string    `json:"refused,omitempty"`
+	Log        string      `json:"log,omitempty"`
+}
+
+// Packages counts those that a change adds to the manifests, and names the first of them.
+type Packages struct {
+	Count int      `json:"count"`
+	New   []string `json:"new"`
+	SetUp bool     `json:"set_up"` // the user agreed to install them
+	// Untested says that the checks had other versions in their place, and would not have noticed.
+	Untested bool `json:"untested"`
 }
 
 // Merge is the evidence for a merged tree.

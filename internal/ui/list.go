@@ -1,13 +1,13 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
-	"time"
+	"text/tabwriter"
 
-	"github.com/docker/go-units"
-
+	"aether/images"
 	"aether/internal/store"
 )
 
@@ -29,11 +29,20 @@ func List(to io.Writer, style Style, runs []*store.Run, repositories bool) error
 		if subject = shorten(Line(subject), subjectWidth); repositories {
 			subject = style.Paint(Faint, Line(run.Repository)+": ") + subject
 		}
-		age := strings.NewReplacer("less than a second ago", "just now", "about ", "").Replace(strings.ToLower(units.HumanDuration(time.Since(run.StartedAt))) + " ago")
-		row(run.ID, style.status(run.Status, pad(string(run.Status), statusWidth)), fmt.Sprint(len(run.Files)), age, subject)
+		row(run.ID, style.status(run.Status, pad(string(run.Status), statusWidth)), fmt.Sprint(len(run.Files)), age(run.StartedAt), subject)
 	}
 	_, err := io.WriteString(to, table.String())
 	return err
+}
+
+// Images writes OCI images as a table.
+func Images(to io.Writer, all []images.Info) error {
+	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tID\tSIZE\tFROM\tADDED")
+	for _, image := range all {
+		fmt.Fprintf(table, "%s\t%.12s\t%s\t%s\t%s\n", cmp.Or(Line(image.Name), "(none)"), strings.TrimPrefix(image.ID, "sha256:"), size(image.Size), image.Origin, age(image.Added))
+	}
+	return table.Flush()
 }
 
 // Logs writes a run's logs under a heading each.

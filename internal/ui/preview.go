@@ -42,7 +42,8 @@ func Preview(to io.Writer, style Style, preview *store.Preview) error {
 	if err := Fields(to, style,
 		Field{"files", preview.Files}, Field{"not read", preview.Unread}, Field{"hidden", preview.Hidden}, Field{"scope", preview.Scope}, Field{"checks", checks},
 		Field{"variables", preview.Env}, Field{"mounts", preview.Mounts}, Field{"skills", preview.Skills},
-		One("backend", preview.Backend), One("image", preview.Image), One("seccomp", preview.Seccomp),
+		Field{"toolchains", preview.Toolchains}, Field{"packages", preview.Dependencies}, One("set-up", preview.Setup), One("history", map[bool]string{true: "the branch's commits and tags"}[preview.History]),
+		One("backend", preview.Backend), One("image", strings.TrimSpace(preview.Image+" "+preview.ImageDigest)), One("seccomp", preview.Seccomp),
 		One("agent", preview.Agent), One("model", preview.Model), One("endpoint", cmp.Or(preview.Endpoint, "none")), One("digest", preview.Digest),
 	); err != nil {
 		return err

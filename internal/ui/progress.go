@@ -3,8 +3,10 @@ package ui
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -24,9 +26,15 @@ type Progress struct {
 	Quiet bool
 
 	mutex   sync.Mutex
-	title   string // of the step under way
-	since   time.Time
-	showing bool // the live line is on the screen
+	live    []*liveStep
+	showing int // how many live lines are on the screen
+}
+
+// liveStep is a step that is under way.
+type liveStep struct {
+	title       string
+	since       time.Time
+	done, total atomic.Int64
 }
 
 // NewProgress returns a Progress that writes to a file.
@@ -37,9 +45,26 @@ func (p *Progress) Step(title string) (end func(ok bool, detail string)) {
 	if p.Quiet {
 		return func(bool, string) {}
 	}
-	title, since, ended := Line(title), time.Now(), make(chan struct{})
+	return p.begin(&liveStep{title: title})
+}
+
+// Transfer is Step with a bar. A terminal shows it even if the Progress is Quiet, as it may take minutes.
+func (p *Progress) Transfer(title string) (advance func(done, total int64), end func(ok bool, detail string)) {
+	step := &liveStep{title: title}
+	advance = func(done, total int64) {
+		step.done.Store(done)
+		step.total.Store(total)
+	}
+	if p.Quiet && !bool(p.style) {
+		return advance, func(bool, string) {}
+	}
+	return advance, p.begin(step)
+}
+
+func (p *Progress) begin(step *liveStep) (end func(ok bool, detail string)) {
+	title, since, ended := Line(step.title), time.Now(), make(chan struct{})
 	p.mutex.Lock()
-	p.title, p.since = title, since
+	step.title, step.since, p.live = title, since, append(p.live, step)
 	p.mutex.Unlock()
 	if p.style {
 		go p.animate(ended)
@@ -47,7 +72,7 @@ func (p *Progress) Step(title string) (end func(ok bool, detail string)) {
 	return func(ok bool, detail string) {
 		close(ended)
 		p.mutex.Lock()
-		p.title = ""
+		p.live = slices.DeleteFunc(p.live, func(other *liveStep) bool { return other == step })
 		p.mutex.Unlock()
 		took := p.style.Paint(Faint, fmt.Sprintf("%6s", elapsed(time.Since(since))))
 		p.print(strings.TrimRight(fmt.Sprintf("%s %s %s  %s", p.style.mark(ok), pad(title, titleWidth), took, Line(detail)), " ") + "\n")
@@ -91,26 +116,47 @@ func (p *Progress) Note(text string) {
 	p.print(p.style.Paint(Yellow, "aether:") + " " + Line(text) + "\n")
 }
 
-// print writes lines above the live one, and draws that anew.
+// print writes lines above the live ones, and draws those anew.
 func (p *Progress) print(lines string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.showing {
-		lines = "\r\x1b[K" + lines
+	if p.showing > 0 {
+		lines = "\r\x1b[K" + strings.Repeat("\x1b[A\x1b[K", p.showing-1) + lines
 	}
-	if p.showing = bool(p.style) && p.title != ""; p.showing {
-		lines += p.liveLine()
+	if p.showing = 0; p.style {
+		live := p.liveLines()
+		lines, p.showing = lines+strings.Join(live, "\n"), len(live)
 	}
 	_, _ = p.to.WriteString(lines) // a run goes on without its audience
 }
 
-// liveLine stays narrower than the screen, since a line that wraps cannot be redrawn.
-func (p *Progress) liveLine() string {
-	width, _, err := term.GetSize(int(p.to.Fd()))
+// liveLines stay within the screen, since a line that wraps or scrolls away cannot be redrawn.
+func (p *Progress) liveLines() (lines []string) {
+	width, height, err := term.GetSize(int(p.to.Fd()))
 	if err != nil || width == 0 {
-		width = 80
+		width, height = 80, 24
 	}
-	took, frames := time.Since(p.since), []rune(spinner)
-	frame := string(frames[int(took/frameInterval)%len(frames)])
-	return p.style.Paint(Cyan, frame) + " " + shorten(fmt.Sprintf("%s %6s", pad(p.title, titleWidth), elapsed(took)), max(width-5, 1))
+	for _, step := range p.live[:min(len(p.live), max(height-1, 1))] {
+		took, frames := time.Since(step.since), []rune(spinner)
+		frame := string(frames[int(took/frameInterval)%len(frames)])
+		title, bar := step.title, step.bar()
+		if bar != "" {
+			title = shorten(title, max(width-54, titleWidth))
+		}
+		lines = append(lines, p.style.Paint(Cyan, frame)+" "+shorten(fmt.Sprintf("%s %6s%s", pad(title, titleWidth), elapsed(took), bar), max(width-5, 1)))
+	}
+	return lines
+}
+
+func (s *liveStep) bar() string {
+	const width = 20
+	done, total := s.done.Load(), s.total.Load()
+	switch {
+	case done == 0:
+		return ""
+	case total == 0:
+		return "  " + size(done)
+	}
+	filled := int(width * min(done, total) / total)
+	return fmt.Sprintf("  %s%s %s of %s", strings.Repeat("█", filled), strings.Repeat("░", width-filled), size(done), size(total))
 }

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"regexp"
 	"slices"
 
 	"aether/internal/config"
@@ -37,12 +38,16 @@ func nextSteps(run *store.Run) []suggestion {
 			suggestions = append(suggestions, to("or under another scope, one pattern to a flag", "verify", "--scope", "GLOB"))
 		}
 		return suggestions
+	case run.Packages != nil && !run.Packages.SetUp && (run.Status == store.Failed || run.Verdict == store.Unverified):
+		return []suggestion{diff, to("install those packages in a sandbox, and check again", "verify", "--setup")}
 	case run.Status == store.Failed:
 		return []suggestion{logs, {"aether exec --run " + run.ID, "open a shell on this tree"}}
 	case run.Verdict == store.Verified && hasChange:
 		return []suggestion{diff, to("write it to your files", "apply")}
+	case run.Verdict == store.Unverified && !hasChange && len(run.Checks) > 0:
+		return []suggestion{logs, {"aether init", "write the checks down, and make them run your tests"}}
 	case run.Verdict == store.Unverified && hasChange:
-		return []suggestion{to("no check ran; give it one", "verify", "--check-cmd", "COMMAND"), to("or land it unchecked", "apply", "--unverified")}
+		return []suggestion{to("no check has tested it; give it one", "verify", "--check-cmd", "COMMAND"), to("or land it unchecked", "apply", "--unverified")}
 	case run.Verdict == store.Unverified:
 		return []suggestion{{"aether verify --check-cmd COMMAND", "no check was found; give one, or add [checks.NAME] to " + config.FileName}}
 	case hasChange || run.KeptBy != "":
@@ -62,4 +67,23 @@ func dropFlags(violations []gate.Violation) (flags []string) {
 		flags = slices.Concat(flags, []string{"--drop", "/" + pattern.Literal(violation.Path)})
 	}
 	return flags
+}
+
+// missingDependencies has what tools say when a package is not in the sandbox, and how the user gets it there.
+var missingDependencies = [][2]string{
+	{`GOPROXY=off`, "go mod download"},
+	{`offline mode \(via|--offline was specified|you're using offline mode`, "cargo fetch"},
+	{`in offline mode and the artifact`, "mvn test"},
+	{`available for offline mode`, "gradle test"},
+	{`(?m)^sh: (\d+: )?\S+: (command )?not found|Cannot find (module|package) '[^./]`, "npm install"},
+	{`No module named (pytest|'django')`, "pip install"},
+}
+
+func adviceFor(output string) string {
+	for _, entry := range missingDependencies {
+		if regexp.MustCompile(entry[0]).MatchString(output) {
+			return "A sandbox has only the packages that you have installed. If one is missing, run `" + entry[1] + "` as you usually do, or add --setup."
+		}
+	}
+	return ""
 }

@@ -47,7 +47,7 @@ func (s Summary) Write(to io.Writer) error {
 		about += " in " + elapsed(time.Duration(run.DurationMS)*time.Millisecond)
 	}
 	heading := fmt.Sprintf("%s %s %s\n", s.Style.Paint(Bold, "run "+run.ID), s.Style.status(run.Status, string(run.Status)), s.Style.Paint(Faint, about))
-	sections := []string{heading + s.facts(), s.message(), s.Files(), s.violations(), s.Checks(run.Checks), s.merge(), s.next()}
+	sections := []string{heading + s.facts(), s.message(), s.Files(), s.violations(), s.packages(), s.setup(), s.Checks(run.Checks), s.merge(), s.next()}
 	_, err := io.WriteString(to, strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n"))
 	return err
 }
@@ -65,7 +65,7 @@ func (s Summary) facts() string {
 		add("follows", run.Parent)
 		add("repository", run.Repository)
 		add("started", run.StartedAt.Local().Format(time.DateTime))
-		add("sandbox", fmt.Sprintf("image %s, seccomp %s", run.Image, run.Seccomp))
+		add("sandbox", fmt.Sprintf("image %s, seccomp %s", strings.TrimSpace(run.Image+" "+run.ImageDigest), run.Seccomp))
 		add("hidden", phrase.FewOf(run.Hidden.First, run.Hidden.Count))
 		add("error", run.Error)
 	}
@@ -164,6 +164,45 @@ func (s Summary) violations() string {
 	return lines.String() + rest
 }
 
+func (s Summary) packages() string {
+	packages := s.Run.Packages
+	if packages == nil {
+		return ""
+	}
+	heading := "  " + phrase.Count(packages.Count, "new package")
+	switch {
+	case packages.Untested:
+		heading += ", not installed; the checks had the old ones"
+	case !packages.SetUp:
+		heading += ", not installed"
+	}
+	shown, rest := s.rows(len(packages.New))
+	lines := heading + ":\n"
+	for _, name := range packages.New[:shown] {
+		lines += "    " + shorten(Line(name), 200) + "\n"
+	}
+	return lines + rest
+}
+
+// setup leaves one that failed for the change to the checks, among which it stands.
+func (s Summary) setup() string {
+	setup := s.Run.Setup
+	if setup == nil || setup.Status.Fails() && setup.ForChange || !setup.Status.Fails() && !s.Full && setup.Refused == nil {
+		return ""
+	}
+	check := store.Check{Name: "setup", Command: setup.Command, Status: setup.Status, ExitCode: setup.ExitCode, DurationMS: setup.DurationMS, Reason: setup.Reason, Log: setup.Log}
+	if setup.Cached {
+		check.Reason = "an earlier run installed them"
+	}
+	text := s.Checks([]store.Check{check})
+	for _, hosts := range []Field{{"reached", setup.Reached}, {"refused", setup.Refused}} {
+		if hosts.Values != nil {
+			text += fmt.Sprintf("    %s %s\n", s.Style.Paint(Faint, hosts.Name), Line(strings.Join(hosts.Values, ", ")))
+		}
+	}
+	return text
+}
+
 // Checks returns each check's outcome and, if it failed, the end of its log.
 func (s Summary) Checks(checks []store.Check) string {
 	var lines strings.Builder
@@ -173,7 +212,7 @@ func (s Summary) Checks(checks []store.Check) string {
 			mark = map[Style]string{true: s.Style.Paint(Faint, "-"), false: "skip"}[s.Style]
 		}
 		fmt.Fprintf(&lines, "  %s %s %s  %s\n", mark, s.Style.Paint(Bold, Line(check.Name)), Line(outcomeOf(check)), s.Style.Paint(Faint, shorten(Line(check.Command), 60)))
-		if check.Status.Fails() {
+		if check.Status.Fails() || check.RanNoTest {
 			lines.WriteString(s.tail(check.Log))
 		}
 	}
@@ -183,15 +222,15 @@ func (s Summary) Checks(checks []store.Check) string {
 func outcomeOf(check store.Check) string {
 	text := string(check.Status)
 	switch {
-	case check.Status == store.CheckPassed:
-		text += " in " + elapsed(time.Duration(check.DurationMS)*time.Millisecond)
 	case check.Reason != "":
 		text += ": " + check.Reason
+	case check.Status == store.CheckPassed:
+		text += " in " + elapsed(time.Duration(check.DurationMS)*time.Millisecond)
 	default:
 		text += fmt.Sprintf(" with exit code %d", check.ExitCode)
 	}
 	switch {
-	case check.OnBaseline == "":
+	case check.OnBaseline == "" || check.OnBaseline == store.CheckSkipped:
 		return text
 	case check.OnBaseline.Fails():
 		return text + " (it fails without the change too)"
@@ -209,8 +248,8 @@ func (s Summary) tail(log string) string {
 	for line := range strings.Lines(text) {
 		quoted.WriteString("  " + s.Style.gutter() + shorten(strings.TrimSuffix(line, "\n"), 300) + "\n")
 	}
-	if strings.Contains(text, "GOPROXY=off") {
-		quoted.WriteString("    The sandbox has only the modules that your go.sum names and your cache holds; run `go mod download`.\n")
+	if advice := adviceFor(text); advice != "" && s.Run.Packages == nil && s.Run.Setup == nil {
+		quoted.WriteString("    " + advice + "\n")
 	}
 	return quoted.String()
 }

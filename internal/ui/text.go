@@ -12,6 +12,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/docker/go-units"
 	"github.com/mattn/go-runewidth"
 	"golang.org/x/term"
 )
@@ -102,4 +103,10 @@ func elapsed(d time.Duration) string {
 		return fmt.Sprintf("%.1fs", d.Seconds())
 	}
 	return d.Round(time.Second).String()
+}
+
+func size(bytes int64) string { return units.HumanSizeWithPrecision(float64(bytes), 3) }
+
+func age(since time.Time) string {
+	return strings.NewReplacer("less than a second ago", "just now", "about ", "").Replace(strings.ToLower(units.HumanDuration(time.Since(since))) + " ago")
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Version changes whenever the two programs must be upgraded together.
-const Version = 1
+const Version = 2
 
 // Where every sandbox has aether-init and its socket.
 const (
@@ -41,6 +41,7 @@ type Blueprint struct {
 // Command is the program that a sandbox exists to run. ModeLaunch reads it from descriptor 3, with its three streams.
 type Command struct {
 	Args, Env []string
+	Before    [][]string
 	Dir       string
 	Terminal  bool
 	Filter    []bpf.RawInstruction

@@ -174,3 +174,18 @@ func failedStart(h *harness) {
 		h.Errorf("got %v, want an error that names the missing folder", err)
 	}
 }
+
+func before(h *harness) {
+	spec := h.spec(`test "$(cat /tmp/order)" = "one two"; kill -0 $(cat /tmp/pid); grep -q 'Seccomp_filters:.[2-9]' /tmp/status`)
+	spec.Before = [][]string{
+		{"sh", "-c", "printf one >/tmp/order; sleep 100 & echo $! >/tmp/pid"},
+		{"sh", "-ec", "printf ' two' >>/tmp/order; cp /proc/self/status /tmp; ! cat /proc/$PPID/environ"},
+	}
+	h.succeed(spec)
+
+	spec = h.spec("echo ran")
+	spec.Before = [][]string{{"sh", "-c", "exit 7"}, {"echo", "ran"}}
+	exit, output := h.run(spec)
+	h.equal("the code", exit.Code, 7)
+	h.equal("the output", output, "aether: sh exited with code 7, so bash was not run\n")
+}

@@ -32,6 +32,7 @@ type conformanceCase struct {
 
 var cases = []conformanceCase{
 	{"ExitCodes", []string{"Args"}, exitCodes},
+	{"Before", []string{"Before"}, before},
 	{"Streams", []string{"Stdin", "Stdout", "Stderr"}, streams},
 	{"Terminal", []string{"Terminal"}, terminal},
 	{"Environment", []string{"Env", "WorkDir"}, environment},
@@ -45,6 +46,7 @@ var cases = []conformanceCase{
 	{"Mounts", []string{"Mounts"}, mounts},
 	{"Submounts", nil, submounts},
 	{"Overlay", nil, overlay},
+	{"NestedMounts", nil, nestedMounts},
 	{"Cancel", []string{"OnStart"}, cancellation},
 	{"Orphans", nil, orphans},
 	{"OwnerDies", []string{"Dir"}, ownerDies},
@@ -77,7 +79,7 @@ type harness struct {
 // spec returns a sandbox for a bash script. After the test, nothing may be left of it.
 func (h *harness) spec(script string) sandbox.Spec {
 	h.Helper()
-	image, err := images.Host(nil, nil)
+	image, err := images.Host(images.Tools{})
 	h.must(err)
 	profile, err := seccomp.Default()
 	h.must(err)

@@ -4,8 +4,6 @@ package oci
 import (
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -86,27 +84,9 @@ func WriteRoot(spec sandbox.Spec) error {
 		return err
 	}
 	for _, file := range spec.Image.Files {
-		if err := writeFile(filepath.Join(root, file.Path), file); err != nil {
+		if err := file.Write(root); err != nil {
 			return fmt.Errorf("write the image: %w", err)
 		}
 	}
 	return nil
-}
-
-func writeFile(path string, file sandbox.File) (err error) {
-	switch file.Mode.Type() {
-	case fs.ModeSymlink:
-		return os.Symlink(file.Content, path)
-	case fs.ModeDir:
-		err = os.Mkdir(path, 0o700)
-	default:
-		err = os.WriteFile(path, []byte(file.Content), 0o600)
-	}
-	if err == nil {
-		err = sandbox.Own(path)
-	}
-	if err == nil {
-		err = os.Chmod(path, file.Mode)
-	}
-	return err
 }

@@ -35,7 +35,7 @@ type Supervisor struct {
 // Validate refuses a spec that lacks what has no default.
 func Validate(spec sandbox.Spec) error {
 	switch {
-	case len(spec.Args) == 0:
+	case len(spec.Args) == 0 || slices.ContainsFunc(spec.Before, func(args []string) bool { return len(args) == 0 }):
 		return errors.New("the sandbox has no command")
 	case spec.Seccomp == nil:
 		return errors.New("the sandbox has no seccomp profile")
@@ -66,7 +66,7 @@ func Listen(spec sandbox.Spec) (*Supervisor, error) {
 	if err := sandbox.Own(SocketPath(spec.Dir)); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	command := wire.Command{Args: spec.Args, Env: mergeEnv(spec.Image.Env, spec.Env), Dir: spec.WorkDir, Filter: filter}
+	command := wire.Command{Args: spec.Args, Before: spec.Before, Env: mergeEnv(spec.Image.Env, spec.Env), Dir: spec.WorkDir, Filter: filter}
 	return &Supervisor{spec: spec, command: command, listener: listener}, nil
 }
 

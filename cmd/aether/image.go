@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"aether/internal/store"
+	"aether/internal/ui"
+	"aether/orchestrator"
+)
+
+func imageCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:        "image",
+		Usage:       "keep the OCI images that --image names",
+		UsageText:   "aether image pull|rm NAME\naether image import FILE|FOLDER\naether image ls",
+		Description: "A run takes an image from here, else from the local Docker engine, else from its registry.",
+		Subcommands: []*cli.Command{
+			{Name: "pull", Usage: "fetch an image from its registry, with your Docker logins", UsageText: "aether image pull [flags] NAME", Flags: []cli.Flag{jsonFlag()},
+				Action: s.onName(func(c *cli.Context, name string) error { return s.sayImage(s.PullImage(c.Context, ".", name)) })},
+			{Name: "import", Usage: "take an image from a `docker save` archive, an OCI layout or Docker", Action: s.onName(s.importImage),
+				UsageText: "aether image import [flags] FILE|FOLDER|-\naether image import [flags] --docker NAME",
+				Flags:     []cli.Flag{toggle("docker", "take it from the local Docker engine"), single("", "name", "call it `NAME`, or take the one of that name"), jsonFlag()}},
+			{Name: "ls", Usage: "list the images", UsageText: "aether image ls [flags]", Flags: []cli.Flag{jsonFlag()}, Action: s.action(0, s.listImages)},
+			{Name: "rm", Usage: "remove an image", UsageText: "aether image rm [flags] NAME|ID", Flags: []cli.Flag{jsonFlag()}, Action: s.onName(s.removeImage)},
+		},
+	}
+}
+
+func (s *session) sayImage(image orchestrator.Image, err error) error {
+	if err != nil {
+		return err
+	}
+	return s.say(image, "%s is %s", image.Name, image.Digest)
+}
+
+func (s *session) importImage(c *cli.Context, what string) error {
+	from := orchestrator.ImageSource{Path: what}
+	switch {
+	case c.Bool("docker"):
+		from = orchestrator.ImageSource{Docker: what}
+	case what == "-" && ui.IsTerminal(os.Stdin):
+		return usage(c.Command, "- reads standard input, and nothing is piped into it")
+	case what == "-":
+		from = orchestrator.ImageSource{Stream: os.Stdin}
+	}
+	return s.sayImage(s.ImportImage(c.Context, from, c.String("name")))
+}
+
+func (s *session) listImages(*cli.Context) error {
+	all := s.Images()
+	switch {
+	case s.json:
+		return s.printJSON(store.List[orchestrator.Image](all))
+	case len(all) == 0:
+		fmt.Fprintln(os.Stderr, "There are no images. The default one, host, is made from this machine's programs.")
+		return nil
+	}
+	return ui.Images(os.Stdout, all)
+}
+
+func (s *session) removeImage(_ *cli.Context, name string) error {
+	removed, err := s.RemoveImage(name)
+	if err != nil {
+		return err
+	}
+	return s.say(removed, "removed %s", cmp.Or(removed.Name, removed.ID))
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"aether/internal/ui"
+)
+
+func initCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:        "init",
+		Usage:       "write what aether detects here as an aether.toml, and trust that",
+		UsageText:   "aether init [flags]",
+		Description: "Aether works without the file. Write it to change the checks, or to share them.",
+		Flags:       []cli.Flag{toggle("yes", "use devcontainer.json's image without being asked", "y"), toggle("dry-run", "print the file, and write nothing")},
+		Action: s.action(0, func(c *cli.Context) error {
+			draft, err := s.Draft(c.Context, ".")
+			if err != nil {
+				return err
+			}
+			if draft.UseImage = draft.Image != "" && c.Bool("yes"); c.Bool("dry-run") {
+				_, err := fmt.Print(ui.Safe(draft.Text()))
+				return err
+			} else if draft.Image != "" && !draft.UseImage && !draft.Exists && canAsk() {
+				draft.UseImage = confirm(c.Context, fmt.Sprintf("devcontainer.json names the image %s. Run sandboxes in it?", ui.Line(draft.Image)))
+			}
+			if c.Context.Err() != nil {
+				return c.Context.Err()
+			}
+			path, widenings, err := s.Init(c.Context, ".", draft)
+			if err != nil {
+				return err
+			}
+			fmt.Printf("wrote %s\n%s", ui.Line(path), ui.StyleFor(os.Stdout).Quote(draft.Text()))
+			if len(widenings) > 0 {
+				listWidenings(os.Stdout, "is trusted to", widenings)
+			}
+			fmt.Println("next: aether verify")
+			return nil
+		}),
+	}
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"aether/internal/store"
+	"aether/internal/testenv"
+)
+
+func TestSetup(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, backend string) {
+		testenv.Need(t, "npm")
+		w := newWorld(t, backend, "")
+		registry := w.servePackages()
+		w.writeNodeProject()
+		w.expect(w.try("init"), 0, "is trusted to", "run `npm install`")
+		if setup := w.json(0, "verify").Setup; setup == nil || setup.Cached || len(setup.Reached) != 1 {
+			t.Fatalf("set-up was %+v", setup)
+		}
+		w.expect(w.try("logs"), 0, "[aether: GET http://localhost:", "/npm/dep]")
+		w.sh("test ! -e node_modules; test ! -e package-lock.json")
+
+		asked := registry.requests.Load()
+		w.inside(`test -e node_modules/dep; test -z "$https_proxy"; if node -e 'net.connect(47121, "127.0.0.1")' 2>/dev/null; then exit 9; fi; ` + noLogin)
+		// The old version would pass.
+		run := w.json(exitFailed, "run", "--", "sed", "-i", "s/1.0.0/2.0.0/", "package.json")
+		if run.Status != store.Unverified || !run.Setup.Cached || !slices.Equal(run.Packages.New, []string{"dep 2.0.0"}) || registry.requests.Load() != asked {
+			t.Fatalf("the run was %+v, with %+v", run, run.Packages)
+		}
+		w.expect(w.try("show"), 0, "1 new package", "aether verify "+run.ID+" --setup")
+		w.expect(w.try("verify", run.ID, "--setup"), exitFailed, "set up the change", "it passes without the change")
+		w.expect(w.try("run", "--setup", "--", "sed", "-i", "s/1.0.0/3.0.0/", "package.json"), exitFailed, "setup failed", "dep@3.0.0")
+
+		// What one change's install script leaves is not there for another with the same manifest.
+		const withScript = `sed -i 's/"test"/"postinstall": "sh hook.sh", "test"/' package.json; echo "$0" >hook.sh`
+		w.aether(exitFailed, "run", "--setup", "--", "sh", "-ec", withScript, "echo >node_modules/dep/index.js")
+		w.aether(0, "run", "--setup", "--apply", "--", "sh", "-ec", withScript, "true")
+		if setup := w.json(0, "verify").Setup; setup.Cached {
+			t.Error("the baseline took over a change's set-up")
+		}
+	})
+}
+
+func TestSetupReachesOnlyItsHosts(t *testing.T) {
+	testenv.Need(t, "curl")
+	w := newWorld(t, "native", "")
+	allowed := httptest.NewTLSServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { _, _ = out.Write([]byte("fetched")) }))
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("set-up reached a host that was not allowed") }))
+	defer allowed.Close()
+	defer other.Close()
+	settings := func(script string) {
+		w.write("aether.toml", "[setup]\nrun = 'sh -e fetch.sh'\nhosts = '"+allowed.Listener.Addr().String()+"'\n[checks.c]\nrun = 'sh -c \"cat ~/.cache/tool/x && test ! -e dist\"'\n", "fetch.sh", script)
+	}
+	settings("mkdir -p ~/.cache/tool dist; curl -fsSk " + allowed.URL + " >~/.cache/tool/x; ! curl -fs --noproxy '*' -k " + allowed.URL)
+	w.expect(w.try("verify"), exitUsage, "not trusted", "with a line to localhost:")
+	w.aether(0, "trust", "--yes")
+	w.aether(0, "verify")
+	w.expect(w.try("logs"), 0, "CONNECT localhost:", "fetched")
+	settings("curl -fsS " + other.URL)
+	w.expect(w.try("verify"), exitError, "set-up failed", "refused localhost:", "hosts = [")
+	w.expect(w.try("exec", "--", "true"), exitError, "403")
+}
+
+// With no settings at all, --setup knows each toolchain's command, and the user's mirror for it.
+func TestSetupOfEachToolchain(t *testing.T) {
+	for program, write := range map[string]func(*world){
+		"cargo": (*world).writeRustProject,
+		"mvn":   (*world).writeMavenProject,
+		"python3": func(w *world) {
+			w.write("requirements.txt", "\xff\xfed\x00e\x00p\x00=\x00=\x001\x00.\x000\x00", // as PowerShell writes it
+				"test_a.py", "import dep, unittest\nclass A(unittest.TestCase):\n    def test_a(self):\n        assert dep.ANSWER == 42\n")
+			w.env = append(w.env, "PYENV_VERSION=")
+		},
+		"go": func(w *world) {
+			w.sh(strings.Split(goProject, "(cd ..")[0] + "go clean -modcache")
+		},
+	} {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			testenv.Need(t, program)
+			w := newWorld(t, "native", "")
+			w.servePackages()
+			write(w)
+			w.aether(exitFailed, "exec", "--", "sh", "-c", "test -e .venv || grep -rq 'ANSWER\\|Answer\\|junit' ~")
+			w.aether(0, "verify", "--setup")
+			w.aether(0, "exec", "--setup", "--", "sh", "-c", noLogin)
+		})
+	}
+}

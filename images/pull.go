@@ -1,0 +1,53 @@
+package images
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"aether/internal/problem"
+)
+
+var thisPlatform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
+
+// Pull fetches an image from its registry, with the logins of Docker's config.json and its credential helpers.
+func (s Store) Pull(ctx context.Context, reference string, progress Progress) (*Image, error) {
+	short, err := ParseName(reference)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := name.ParseReference(short)
+	if err != nil {
+		return nil, err
+	}
+	from := source{Info: Info{Name: short, Origin: FromRegistry}, meter: &meter{ctx: ctx, progress: progress}}
+	found, err := remote.Get(parsed, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithPlatform(thisPlatform), remote.WithUserAgent("aether"))
+	if err == nil {
+		from.Info.Digest = found.Digest.String()
+		from.Image, err = found.Image()
+	}
+	var image *Image
+	if err == nil {
+		image, err = s.add(from)
+	}
+	switch refusal, refused := errors.AsType[*transport.Error](err); {
+	case err == nil:
+		return image, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case refused && refusal.StatusCode == http.StatusNotFound:
+		return nil, problem.New(problem.Usage, "pull %s: the registry has no such image", short).Hint("check its name and tag")
+	case refused && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden):
+		return nil, problem.New(problem.Usage, "pull %s: the registry has no such image, or wants a login for it", short).
+			Hint("check its name, or run `docker login %s`", parsed.Context().RegistryStr())
+	}
+	return nil, fmt.Errorf("pull %s: %w", short, err)
+}

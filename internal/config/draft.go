@@ -1,0 +1,90 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// Draft is what was detected of a repository, to be written as its aether.toml. What is not to be used goes into comments.
+type Draft struct {
+	Checks             []Check
+	Setup              [][]string
+	Image              string
+	UseSetup, UseImage bool
+	Exists             bool // the repository has such a file already
+}
+
+// TOML returns a string, or a list of them, as a settings file has it.
+func TOML(value any) string {
+	line, _ := toml.Marshal(map[string]any{"v": value}) // strings always encode
+	return strings.TrimSpace(strings.TrimPrefix(string(line), "v = "))
+}
+
+func commandsAsTOML(commands [][]string) string {
+	if len(commands) == 1 {
+		return TOML(Quote(commands[0]))
+	}
+	text := "[\n"
+	for _, words := range commands {
+		text += "  " + TOML(Quote(words)) + ",\n"
+	}
+	return text + "]"
+}
+
+func commentedUnless(used bool, text string) string {
+	if used {
+		return text
+	}
+	return "# " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n# ") + "\n"
+}
+
+// Text returns the file's content.
+func (d Draft) Text() string {
+	var text strings.Builder
+	text.WriteString("# Settings for aether, which runs coding agents and their checks in a sandbox.\n")
+	if d.Image != "" {
+		text.WriteString("\n# The image of devcontainer.json. Without it, sandboxes have this machine's toolchains.\n")
+		text.WriteString(commentedUnless(d.UseImage, "[sandbox]\nimage = "+TOML(d.Image)+"\n"))
+	}
+	if d.Setup != nil {
+		text.WriteString("\n# Installs dependencies; the one step that may reach package registries. Without it, sandboxes get those that you have installed.\n")
+		text.WriteString(commentedUnless(d.UseSetup || d.UseImage, "[setup]\nrun = "+commandsAsTOML(d.Setup)+"\n"))
+	}
+	text.WriteString("\n# A change is verified when these pass. A check can also have timeout, paths, env, before and writes.")
+	written := 0
+	for _, check := range d.Checks {
+		if check.Standby != Elsewhere && written < MaxChecks {
+			text.WriteString("\n" + check.asTOML())
+			written++
+		}
+	}
+	if written == 0 {
+		text.WriteString("\n# No tests were found; name the command that runs yours.\n" + commentedUnless(false, Check{Name: "test", Args: []string{"make", "test"}}.asTOML()))
+	}
+	return text.String() + "\n# Where an agent may write, and what it must not see.\n# [scope]\n# write = ['src', 'tests']\n# hide = '*.tfvars'\n"
+}
+
+func (c Check) asTOML() string {
+	name := c.Name
+	if strings.ContainsAny(name, ".:/ ") {
+		name = TOML(name)
+	}
+	text := fmt.Sprintf("[checks.%s]\n", name)
+	if c.Dir != "" {
+		text += "dir = " + TOML(c.Dir) + "\n"
+	}
+	if c.Before != nil {
+		text += "before = " + commandsAsTOML(c.Before) + "\n"
+	}
+	text += "run = " + TOML(Quote(slices.Concat(c.Env, c.Args))) + "\n"
+	if c.Paths != nil {
+		text += "paths = " + TOML(c.Paths) + "\n"
+	}
+	if c.Writes != nil {
+		text += "writes = " + TOML(c.Writes) + "\n"
+	}
+	return text
+}

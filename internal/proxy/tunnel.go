@@ -1,0 +1,73 @@
+package proxy
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+)
+
+// tunnel answers a CONNECT. Upstream, if not nil, is the user's own proxy.
+func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request, upstream *url.URL) {
+	var server net.Conn
+	var err error
+	if upstream == nil {
+		server, err = p.connect(r.Context(), r.URL.Host)
+	} else {
+		server, err = p.connectThrough(r.Context(), upstream, r.URL.Host)
+	}
+	if err != nil {
+		p.fail(w, r, err)
+		return
+	}
+	defer server.Close()
+	client, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	defer context.AfterFunc(r.Context(), func() { _ = server.Close() })()
+	p.tell("CONNECT " + r.URL.Host)
+	if _, err := io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
+		return
+	}
+	// However either side ends, closing the two tells the other.
+	go func() {
+		_, _ = io.Copy(server, buffered)
+		_ = server.Close()
+	}()
+	_, _ = io.Copy(client, server)
+}
+
+func (p *Proxy) connectThrough(ctx context.Context, upstream *url.URL, address string) (net.Conn, error) {
+	port := cmp.Or(upstream.Port(), map[string]string{"http": "80", "https": "443"}[upstream.Scheme])
+	conn, err := p.Dial(ctx, "tcp", net.JoinHostPort(upstream.Hostname(), port))
+	if err != nil {
+		return nil, fmt.Errorf("your proxy: %w", err)
+	} else if upstream.Scheme == "https" {
+		conn = tls.Client(conn, &tls.Config{ServerName: upstream.Hostname()})
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	if password, _ := upstream.User.Password(); upstream.User != nil {
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(upstream.User.Username()+":"+password)))
+	}
+	var response *http.Response
+	if err = request.Write(conn); err == nil {
+		response, err = http.ReadResponse(bufio.NewReader(conn), request) // the client speaks first, so nothing is read ahead
+	}
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("your proxy answered %s", response.Status)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}

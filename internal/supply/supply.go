@@ -1,0 +1,114 @@
+// Package supply shows sandboxes the dependencies that are installed on the host, in such a way that no write reaches those.
+package supply
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"aether/internal/shelf"
+	"aether/sandbox"
+)
+
+// Supply is a folder or a file of the host's that a sandbox gets a throwaway view of.
+type Supply struct {
+	Source string
+	Target string // in the sandbox
+	// Partial says that only the paths in Only are shown, and so nothing of other projects.
+	Partial bool
+	Only    []string
+	// Edited has the endings of those names in Only that tools open for writing.
+	Edited []string
+	// ReadMostly says that no tool edits what is in Source, so it does not matter who owns that.
+	ReadMostly bool
+
+	// These change the view. Their paths start at Source, and lead through no symlink.
+	Without []string
+	Links   map[string]string
+	Files   map[string]string
+
+	Env []string // what tells a tool of Target
+}
+
+// Ready is a supply that can be mounted, until Close.
+type Ready struct {
+	Supply
+	base   string
+	isFile bool
+	item   *shelf.Item
+}
+
+// Prepare makes what the supply needs, or finds that in dir from an earlier time.
+func (s Supply) Prepare(dir string) (_ *Ready, err error) {
+	ready := &Ready{Supply: s, base: s.Source}
+	copies := shelf.Shelf{Dir: filepath.Join(dir, shelf.Name(s.Target)), Keep: 1}
+	if s.Partial {
+		copies.Keep = 3 // enough to switch between branches
+		ready.item, err = s.gather(copies)
+	} else if info, statErr := os.Stat(s.Source); statErr != nil {
+		err = statErr
+	} else if ready.isFile = !info.IsDir(); !ready.isFile && !s.ReadMostly && !isUsers(info) {
+		ready.item, err = s.mirror(copies)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("take the dependencies in %s: %w", s.Source, err)
+	} else if ready.item != nil {
+		ready.base = ready.item.Path
+	}
+	return ready, nil
+}
+
+func isUsers(info fs.FileInfo) bool {
+	uid, _ := sandbox.User()
+	return int(info.Sys().(*syscall.Stat_t).Uid) == uid
+}
+
+// Close lets what Prepare made be replaced.
+func (r *Ready) Close() { r.item.Close() }
+
+// Mount returns a new view, whose files go in dir. The caller removes that.
+func (r *Ready) Mount(dir string) (sandbox.Mount, error) {
+	if r.isFile {
+		return sandbox.Mount{Kind: sandbox.Writable, Source: dir, Target: r.Target}, sandbox.CopyFile(r.Source, dir)
+	}
+	layer, err := sandbox.NewLayer(r.base, dir)
+	if err != nil {
+		return sandbox.Mount{}, err
+	}
+	for _, path := range r.Without {
+		if _, absent := os.Lstat(filepath.Join(r.base, path)); absent == nil {
+			err = errors.Join(err, layer.Remove(path))
+		}
+	}
+	for path, target := range r.Links {
+		err = errors.Join(err, layer.Link(path, target))
+	}
+	for path, content := range r.Files {
+		err = errors.Join(err, layer.Write(path, content))
+	}
+	return layer.At(r.Target), err
+}
+
+// Hide leaves out each path in the supply for which hides is true.
+func (s *Supply) Hide(hides func(path string) bool) error {
+	already := s.Without
+	return filepath.WalkDir(s.Source, func(path string, entry fs.DirEntry, err error) error {
+		if path == s.Source || err != nil {
+			return err
+		}
+		if path = path[len(s.Source)+1:]; !slices.Contains(already, path) {
+			if !hides(path) {
+				return nil
+			}
+			s.Without = append(s.Without, path)
+		}
+		if entry.IsDir() {
+			return filepath.SkipDir
+		}
+		return nil
+	})
+}

@@ -1,0 +1,130 @@
+package toolchain
+
+import (
+	"encoding/json"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"aether/internal/buildcache"
+	"aether/internal/config"
+	"aether/internal/supply"
+)
+
+var gradleManifests = []string{"*.gradle", "*.gradle.kts", "*.versions.toml", "gradle.lockfile", "gradle-wrapper.properties"}
+
+func gradle() toolchain {
+	return toolchain{
+		name: "gradle", programs: []program{{name: "gradle", marker: "lib/gradle-core-*"}}, manifests: gradleManifests,
+		packages: gradlePackages, equip: equipGradle, suites: gradleSuites,
+		registries: func(r *Registries) {
+			r.Usual = append(r.Usual, "plugins.gradle.org", "plugins-artifacts.gradle.org", "services.gradle.org")
+		},
+	}
+}
+
+func (p *Project) gradleBuilds() []string {
+	return topmost(p.projects("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts"))
+}
+
+func gradleHome() string { return inHome("GRADLE_USER_HOME", ".gradle") }
+
+func (p *Project) gradleDistribution(dir string) string {
+	return wrapperDistribution(gradleHome(), p.text(dir, "gradle/wrapper/gradle-wrapper.properties"))
+}
+
+func gradleSuites(p *Project) (suites []suite) {
+	for _, dir := range p.gradleBuilds() {
+		// Gradle's own build cache would answer for the tests.
+		command := append(p.wrapped(dir, "gradle", "gradlew", p.gradleDistribution(dir)), "--offline", "--no-build-cache", "--console=plain", "test")
+		suites = append(suites, suite{
+			Check:    config.Check{Dir: dir, Runner: "gradle", Args: command},
+			install:  [][]string{in(dir, "--project-dir", "gradle", "--no-daemon", "test", "--test-dry-run")},
+			fallback: p.has(dir, "pom.xml"),
+		})
+	}
+	return suites
+}
+
+var (
+	coordinates  = regexp.MustCompile(`(?m)(?:^|['"])([\w.-]+):([\w.-]+)(?::([^'"=\s]*))?['"=]`)
+	namedParts   = regexp.MustCompile(`group\s*[:=]\s*['"]([\w.-]+)['"]\s*,\s*name\s*[:=]\s*['"]([\w.-]+)['"]`)
+	gradlePlugin = regexp.MustCompile(`\bid\s*[(=]?\s*['"](\w+\.[\w.-]+)['"]`)
+)
+
+func gradlePackages(_ string, content []byte) (packages []string) {
+	for _, match := range slices.Concat(captures(coordinates, content), captures(namedParts, content)) {
+		packages = append(packages, strings.Replace(match, " ", ":", 1))
+	}
+	for _, id := range captures(gradlePlugin, content) {
+		packages = append(packages, id+":"+id+".gradle.plugin")
+	}
+	return packages
+}
+
+func equipGradle(p *Project, kit *Kit) {
+	builds := p.gradleBuilds()
+	if len(builds) == 0 {
+		return
+	}
+	modules := supply.Supply{
+		Source: filepath.Join(gradleHome(), "caches", "modules-2"), Target: inSandboxHome(".gradle/caches/modules-2"), Partial: true, Edited: []string{".bin"},
+	}
+	const jars = "files-2.1"
+	var start []artifact
+	for _, file := range p.named(gradleManifests...) {
+		for _, named := range gradlePackages(file, p.text(".", file)) {
+			group, name, _ := strings.Cut(strings.Fields(named)[0], ":")
+			start = append(start, artifact{group, name})
+		}
+	}
+	for _, group := range append(slices.Clone(toolGroups), "org.gradle") {
+		for _, folder := range glob(filepath.Join(modules.Source, jars), group+"*/*") {
+			start = append(start, artifact{path.Dir(folder), path.Base(folder)})
+		}
+	}
+	// The indexes name every module that Gradle has seen, but hold none.
+	modules.Only = glob(modules.Source, "metadata-*/*.bin")
+	closure(start, func(next artifact) (needs []artifact) {
+		folder := path.Join(next.group, next.name)
+		modules.Only = append(modules.Only, glob(modules.Source, "metadata-*/descriptors/"+folder+"/*/*")...)
+		for _, file := range glob(modules.Source, path.Join(jars, folder, "*/*/*")) {
+			switch modules.Only = append(modules.Only, file); path.Ext(file) {
+			case ".pom":
+				needs = append(needs, pomNeeds(readFile(modules.Source, file))...)
+			case ".module":
+				needs = append(needs, moduleNeeds(readFile(modules.Source, file))...)
+			}
+		}
+		return needs
+	})
+	home := supply.Supply{Source: gradleHome(), Target: inSandboxHome(".gradle"), Partial: true, Edited: []string{".lck"}}
+	home.Env, home.Files = []string{"GRADLE_USER_HOME=" + home.Target}, map[string]string{"init.d/offline.gradle": "startParameter.offline = true\n"}
+	for _, dir := range builds {
+		if distribution := p.gradleDistribution(dir); distribution != "" {
+			home.Only = append(home.Only, distribution)
+		}
+	}
+	kit.Stores = append(kit.Stores, home, modules)
+	kit.Caches = append(kit.Caches, buildcache.Cache{Target: inSandboxHome(".gradle/caches"), ByMTime: true}) // compiled build scripts, mostly
+}
+
+// moduleNeeds reads Gradle's module metadata.
+func moduleNeeds(content []byte) (needs []artifact) {
+	type reference struct{ Group, Module string }
+	var metadata struct {
+		Variants []struct {
+			Dependencies []reference
+			AvailableAt  reference `json:"available-at"`
+		}
+	}
+	_ = json.Unmarshal(content, &metadata) // as for fromTOML
+	for _, variant := range metadata.Variants {
+		for _, needed := range append(variant.Dependencies, variant.AvailableAt) {
+			needs = append(needs, artifact{needed.Group, needed.Module})
+		}
+	}
+	return needs
+}

@@ -1,0 +1,73 @@
+package toolchain
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"aether/internal/tree"
+)
+
+// otherManifests are of package managers that set-up can run, though aether knows no more of them.
+var otherManifests = []string{"Gemfile", "Gemfile.lock", "composer.json", "composer.lock", "mix.exs", "mix.lock", "bun.lock", "bun.lockb"}
+
+// Manifests returns the files that decide what set-up installs.
+func (p *Project) Manifests() (manifests []tree.File) {
+	patterns := otherManifests
+	for _, t := range toolchains() {
+		patterns = slices.Concat(patterns, t.manifests)
+	}
+	for _, file := range append(p.named(patterns...), p.requirementFolders()...) {
+		manifests = append(manifests, *p.Tree.File(file))
+	}
+	return manifests
+}
+
+// Additions is what a change asks to have installed.
+type Additions struct {
+	Packages []string // each as "NAME VERSION"
+	// Unnoticed has the folders of manifests whose checks could pass on the versions from before the change.
+	Unnoticed []string
+}
+
+// Additions lists the packages that a candidate's manifests name, and that the project's do not.
+func (p *Project) Additions(candidate *Project) (added Additions, err error) {
+	for _, t := range toolchains() {
+		manifests := candidate.named(t.manifests...)
+		if t.name == "python" {
+			manifests = append(manifests, candidate.requirementFolders()...)
+		}
+		for _, file := range manifests {
+			if old := p.Tree.File(file); t.packages == nil || old != nil && old.ID == candidate.Tree.File(file).ID {
+				continue
+			}
+			known := slices.Sorted(slices.Values(t.packages(path.Base(file), p.text(".", file))))
+			for _, name := range t.packages(path.Base(file), candidate.text(".", file)) {
+				if _, isKnown := slices.BinarySearch(known, name); isKnown {
+					continue
+				} else if added.Packages = append(added.Packages, name); t.trustsInstalled {
+					added.Unnoticed = append(added.Unnoticed, path.Dir(file))
+				}
+			}
+		}
+	}
+	added.Packages, added.Unnoticed = slices.Compact(slices.Sorted(slices.Values(added.Packages))), slices.Compact(added.Unnoticed)
+	return added, cmp.Or(p.err, candidate.err)
+}
+
+// lockedPackages reads the [[package]] tables of Cargo.lock, uv.lock and poetry.lock.
+func lockedPackages(content []byte) (packages []string) {
+	for _, locked := range fromTOML[struct {
+		Package []struct {
+			Name, Version string
+			Source        any
+			Files         any
+		}
+	}](content).Package {
+		source, _ := locked.Source.(map[string]any)
+		if isOwn := locked.Source == nil && locked.Files == nil || source["editable"] != nil || source["virtual"] != nil; !isOwn {
+			packages = append(packages, locked.Name+" "+locked.Version)
+		}
+	}
+	return packages
+}

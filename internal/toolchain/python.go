@@ -1,0 +1,208 @@
+package toolchain
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"aether/internal/buildcache"
+	"aether/internal/config"
+)
+
+var (
+	pythonProgram      = program{name: "python3", marker: "lib/py*/os.py", versionFile: ".python-version"}
+	pythonProjectFiles = []string{"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py", "Pipfile", "requirements*.txt"}
+)
+
+func python() toolchain {
+	plain := pythonProgram
+	plain.name = "python"
+	return toolchain{
+		name: "python", sources: "{*.py,pyproject.toml}", trustsInstalled: true,
+		programs: []program{
+			pythonProgram, plain, {name: "uv", standalone: true, versionFile: ".python-version"},
+			{name: "pytest", versionFile: ".python-version"}, {name: "poetry", versionFile: ".python-version"},
+		},
+		manifests: []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "*-requirements.txt", "constraints.txt", "uv.lock", "poetry.lock", "Pipfile", "Pipfile.lock"},
+		packages:  pythonPackages, equip: equipPython, registries: pythonRegistries, suites: pythonSuites,
+	}
+}
+
+// requirementFolders lists the files in folders that are called requirements.
+func (p *Project) requirementFolders() []string {
+	return slices.DeleteFunc(p.named("*.txt"), func(file string) bool { return path.Base(path.Dir(file)) != "requirements" })
+}
+
+func equipPython(p *Project, kit *Kit) {
+	if p.named(append(slices.Clone(pythonProjectFiles), "test_*.py")...) == nil {
+		return
+	}
+	const cache = "/.aether/cache/python"
+	kit.Env, kit.OfflineEnv = append(kit.Env, "PIP_DISABLE_PIP_VERSION_CHECK=1"), append(kit.OfflineEnv, "PIP_RETRIES=0", "UV_OFFLINE=1", "UV_NO_SYNC=1")
+	kit.Caches = append(kit.Caches, buildcache.Cache{Target: cache, Env: []string{"PYTHONPYCACHEPREFIX=" + cache}, ByMTime: true})
+}
+
+func pythonSuites(p *Project) (suites []suite) {
+	projects, tests := p.projects(pythonProjectFiles...), map[string][]string{}
+	all := p.foldersWith(pythonProjectFiles...)
+	for _, file := range p.named("test_*.py", "*_test.py", "tests.py") {
+		dir := nearest(path.Dir(file), projects)
+		if dir == "" && nearest(path.Dir(file), all) != "" { // it is a sample's
+			continue
+		}
+		tests[dir] = append(tests[dir], file)
+	}
+	if tests[""] != nil && !slices.Contains(projects, ".") {
+		s := p.pythonSuite(".", tests[""])
+		s.fallback = true
+		suites = append(suites, s)
+	}
+	for _, dir := range projects {
+		if tests[dir] != nil {
+			suites = append(suites, p.pythonSuite(dir, tests[dir]))
+		}
+	}
+	return suites
+}
+
+func (p *Project) pythonSuite(dir string, tests []string) suite {
+	s := suite{Check: config.Check{Dir: dir, Runner: "unittest"}}
+	environment := p.environmentFor(dir)
+	installed := p.sitePackages(environment)
+	hasPytest := slices.ContainsFunc(installed, func(site site) bool { return exists(site.source, "pytest") })
+	switch first := strings.Split(strings.TrimPrefix(tests[0], dir+"/"), "/")[0]; {
+	case p.mentionsPytest(dir, tests) || hasPytest && !p.has(dir, "manage.py"):
+		s.Args, s.Runner, s.lacksDependencies = []string{"python3", "-m", "pytest"}, "pytest", !hasPytest
+	case p.has(dir, "manage.py"):
+		s.Args = []string{"python3", "manage.py", "test"}
+	case p.Tree.HasFolder(path.Join(dir, first)) && !p.has(dir, first+"/__init__.py"): // discovery enters only packages
+		s.Args = []string{"python3", "-m", "unittest", "discover", "-s", first}
+	default:
+		s.Args = []string{"python3", "-m", "unittest", "discover"}
+	}
+	if p.Tree.HasFolder(path.Join(dir, "src")) && !p.has(dir, "src/__init__.py") {
+		s.Env = []string{"PYTHONPATH=src"}
+	}
+	s.install = p.pythonInstall(dir, s.Runner == "pytest")
+	return s
+}
+
+var plainTestFunction = regexp.MustCompile(`(?m)^(async )?def test|^class Test\w*:|^(import|from) pytest\b`)
+
+// mentionsPytest reports whether unittest would pass over some of the tests.
+func (p *Project) mentionsPytest(dir string, tests []string) bool {
+	const enoughFiles = 200
+	return p.has(dir, "pytest.ini") || slices.ContainsFunc(p.named("conftest.py"), func(file string) bool { return within(file, dir) }) ||
+		slices.ContainsFunc([]string{"pyproject.toml", "setup.cfg", "tox.ini"}, func(name string) bool { return bytes.Contains(p.text(dir, name), []byte("pytest")) }) ||
+		slices.ContainsFunc(tests[:min(len(tests), enoughFiles)], func(file string) bool { return plainTestFunction.Match(p.text(".", file)) })
+}
+
+// pyproject is a pyproject.toml.
+type pyproject struct {
+	Project struct {
+		Name                 string
+		Dependencies         []string
+		OptionalDependencies map[string][]string `toml:"optional-dependencies"`
+	}
+	Groups map[string][]any `toml:"dependency-groups"`
+	Tool   struct {
+		Poetry struct {
+			Name         string
+			Dependencies map[string]any
+		}
+	}
+}
+
+func (p *Project) pythonInstall(dir string, withPytest bool) [][]string {
+	if top := nearest(dir, p.foldersWith("uv.lock")); top != "" && p.canRun("uv") {
+		return [][]string{in(top, "--directory", "uv", "sync", "--all-packages")}
+	}
+	var wanted []string
+	manifest := fromTOML[pyproject](p.text(dir, "pyproject.toml"))
+	if target := "./" + strings.TrimPrefix(dir, "."); p.distribution(dir) != "" {
+		for _, name := range []string{"test", "tests", "testing"} {
+			if manifest.Project.OptionalDependencies[name] != nil {
+				target += "[" + name + "]"
+				break
+			}
+		}
+		wanted = append(wanted, "-e", target)
+	}
+	for _, name := range []string{"test", "tests", "testing"} {
+		for _, entry := range manifest.Groups[name] {
+			if requirement, isPlain := entry.(string); isPlain {
+				wanted = append(wanted, requirement)
+			}
+		}
+	}
+	for _, file := range p.named("requirements*.txt") {
+		if path.Dir(file) == dir && !strings.Contains(file, "doc") {
+			wanted = append(wanted, "-r", file)
+		}
+	}
+	if withPytest && !slices.Contains(wanted, "pytest") {
+		wanted = append(wanted, "pytest")
+	}
+	if environment := path.Join(dir, ".venv"); wanted != nil {
+		return [][]string{{"python3", "-m", "venv", environment}, append([]string{environment + "/bin/pip", "install"}, wanted...)}
+	}
+	return nil
+}
+
+var requirementLine = regexp.MustCompile(`(?m)^[ \t]*([A-Za-z0-9][^#\\;\r\n]*)`)
+
+func pythonPackages(name string, content []byte) (packages []string) {
+	switch {
+	case name == "uv.lock" || name == "poetry.lock":
+		return lockedPackages(content)
+	case strings.HasSuffix(name, ".txt"):
+		return captures(requirementLine, content)
+	case name != "pyproject.toml":
+		return nil
+	}
+	manifest := fromTOML[pyproject](content)
+	packages = manifest.Project.Dependencies
+	for _, extra := range manifest.Project.OptionalDependencies {
+		packages = append(packages, extra...)
+	}
+	for _, group := range manifest.Groups {
+		for _, entry := range group {
+			if requirement, isPlain := entry.(string); isPlain {
+				packages = append(packages, requirement)
+			}
+		}
+	}
+	for name, version := range manifest.Tool.Poetry.Dependencies {
+		packages = append(packages, fmt.Sprint(name, " ", version))
+	}
+	return packages
+}
+
+func pythonRegistries(r *Registries) {
+	setting := func(variable, key string) (value string) {
+		for _, file := range []string{"/etc/pip.conf", inHome("", ".pip", "pip.conf"), filepath.Join(inHome("XDG_CONFIG_HOME", ".config"), "pip", "pip.conf"), os.Getenv("PIP_CONFIG_FILE")} {
+			settings := fromINI(readFile(file))
+			value = cmp.Or(settings.Section("install").Key(key).String(), settings.Section("global").Key(key).String(), value)
+		}
+		return cmp.Or(os.Getenv(variable), value)
+	}
+	r.use(cmp.Or(setting("PIP_INDEX_URL", "index-url"), os.Getenv("UV_DEFAULT_INDEX"), os.Getenv("UV_INDEX_URL")),
+		[]string{"PIP_INDEX_URL", "UV_DEFAULT_INDEX"}, "pypi.org", "files.pythonhosted.org")
+	var extra []string
+	for _, address := range strings.Fields(setting("PIP_EXTRA_INDEX_URL", "extra-index-url")) {
+		extra = append(extra, r.mirror(address))
+	}
+	if extra != nil {
+		r.Env = append(r.Env, "PIP_EXTRA_INDEX_URL="+strings.Join(extra, " "))
+	}
+	if hosts := setting("PIP_TRUSTED_HOST", "trusted-host"); hosts != "" {
+		r.Env = append(r.Env, "PIP_TRUSTED_HOST="+hosts)
+	}
+	r.Env = append(r.Env, "PIP_NO_CACHE_DIR=1", "UV_NO_CACHE=1") // all that set-up leaves is kept
+}

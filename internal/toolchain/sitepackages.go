@@ -1,0 +1,160 @@
+package toolchain
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"aether/images"
+	"aether/internal/files"
+	"aether/internal/supply"
+)
+
+// site is a folder from which Python imports installed packages, on the host and in the sandbox.
+type site struct{ source, target string }
+
+func sitesUnder(source, target string) (sites []site) {
+	for _, dir := range glob(source, "lib/py*/*-packages") {
+		if actual := realPath(source, dir); actual == filepath.Join(source, dir) { // a sandbox may have left a link there
+			sites = append(sites, site{actual, filepath.Join(target, dir)})
+		}
+	}
+	return sites
+}
+
+// environmentFor returns the user's environment for a folder, or nil.
+func (p *Project) environmentFor(dir string) *environment {
+	var d Dependencies
+	if p.environments == nil {
+		d.addInstalled(p, p.Root)
+		p.environments = append(append([]environment{}, d.environments...), p.environmentsElsewhere()...)
+		slices.SortStableFunc(p.environments, byPreference)
+	}
+	return activeIn(dir, p.environments)
+}
+
+// sitePackages lists where Python imports from under an environment, which may be nil.
+func (p *Project) sitePackages(e *environment) (sites []site) {
+	if e != nil {
+		sites = sitesUnder(e.source, e.target)
+		if fromINI(readFile(e.source, "pyvenv.cfg")).Section("").Key("include-system-site-packages").String() != "true" {
+			return sites
+		}
+	}
+	if p.Image != nil {
+		for _, bin := range filepath.SplitList(p.Image.Path()) {
+			if source, err := p.Image.Resolve(filepath.Dir(bin)); err == nil {
+				sites = append(sites, sitesUnder(source, filepath.Dir(bin))...)
+			}
+		}
+		return sites
+	}
+	prefixes := []string{"/usr/local", "/usr"}
+	if i := slices.IndexFunc(p.installs().tools.Path, func(bin string) bool { return exists(bin, "python3") }); i >= 0 && !images.IsSystem(p.installs().tools.Path[i]) {
+		prefixes = []string{filepath.Dir(p.installs().tools.Path[i])}
+	}
+	for _, prefix := range prefixes {
+		sites = append(sites, sitesUnder(prefix, prefix)...)
+	}
+	return sites
+}
+
+var (
+	setupName  = regexp.MustCompile(`\bname\s*=\s*['"]([\w.-]+)['"]`)
+	separators = regexp.MustCompile(`[-_.]+`)
+)
+
+func normalName(name string) string { return strings.ToLower(separators.ReplaceAllString(name, "_")) }
+
+// distribution returns the name under which the project in dir would be installed, or "".
+func (p *Project) distribution(dir string) string {
+	manifest := fromTOML[pyproject](p.text(dir, "pyproject.toml"))
+	names := []string{manifest.Project.Name, manifest.Tool.Poetry.Name, fromINI(p.text(dir, "setup.cfg")).Section("metadata").Key("name").String()}
+	return normalName(cmp.Or(append(names, captures(setupName, p.text(dir, "setup.py"))...)...))
+}
+
+// linkPythonSources puts links to the project's own packages wherever a copy of them is installed. Tests would import that copy.
+func (p *Project) linkPythonSources(d *Dependencies) {
+	projects := map[string]string{}
+	for _, dir := range p.projects("pyproject.toml", "setup.py", "setup.cfg") {
+		projects[p.distribution(dir)] = dir
+	}
+	if delete(projects, ""); len(projects) == 0 {
+		return
+	}
+	sites := p.sitePackages(nil)
+	for _, e := range d.environments {
+		sites = append(sites, sitesUnder(e.source, e.target)...)
+	}
+	if local := d.at(inSandboxHome(".local/lib")); local != nil { // pip install --user, in set-up
+		sites = append(sites, sitesUnder(filepath.Dir(local.Source), filepath.Dir(local.Target))...)
+	}
+	for _, site := range sites {
+		for _, record := range glob(site.source, "*.*-info") {
+			name, _, _ := strings.Cut(strings.TrimSuffix(record, path.Ext(record)), "-")
+			dir, isOwn := projects[normalName(name)]
+			if !isOwn {
+				continue
+			}
+			for _, top := range installedModules(site.source, record) {
+				if source := p.sourceOf(dir, top); source != "" {
+					holder := d.holding(site)
+					linkTo(holder, strings.TrimPrefix(filepath.Join(site.target, top), holder.Target+"/"), filepath.Join(p.Root, source))
+				}
+			}
+		}
+	}
+}
+
+// holding returns the supply that a site is part of, and makes the site one if there is none.
+func (d *Dependencies) holding(s site) *supply.Supply {
+	for i := range d.Supplies {
+		if files.Within(s.target, d.Supplies[i].Target) {
+			return &d.Supplies[i]
+		}
+	}
+	d.Supplies = append(d.Supplies, supply.Supply{Source: s.source, Target: s.target, ReadMostly: true})
+	return &d.Supplies[len(d.Supplies)-1]
+}
+
+// installedModules lists a distribution's outermost packages and modules. A namespace, which it may share, is not one.
+func installedModules(site, record string) (tops []string) {
+	for _, name := range strings.Fields(string(readFile(site, record, "top_level.txt"))) {
+		if exists(site, name, "__init__.py") {
+			tops = append(tops, name)
+		} else if exists(site, name+".py") {
+			tops = append(tops, name+".py")
+		}
+	}
+	for line := range strings.Lines(string(readFile(site, record, "RECORD"))) {
+		file, _, _ := strings.Cut(line, ",")
+		if !strings.HasSuffix(file, ".py") {
+			continue
+		}
+		for above := range upFrom(path.Dir(file)) {
+			if above != "." && exists(site, above, "__init__.py") {
+				file = above
+			}
+		}
+		tops = append(tops, file)
+	}
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(tops))), func(top string) bool { return !filepath.IsLocal(top) })
+}
+
+// sourceOf returns where the project in dir has a package or a module, or "".
+func (p *Project) sourceOf(dir, top string) string {
+	for _, root := range []string{"src", ".", "lib", "python", "source"} {
+		if source := path.Join(dir, root, top); p.has(source, "__init__.py") || p.Tree.File(source) != nil {
+			return source
+		}
+	}
+	for _, file := range p.named("__init__.py") { // it may be anywhere, by a setting of its build system
+		if source := path.Dir(file); within(source, dir) && strings.HasSuffix(source, "/"+top) && !p.has(path.Dir(source), "__init__.py") {
+			return source
+		}
+	}
+	return ""
+}

@@ -1,0 +1,161 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"aether/internal/checkout"
+	"aether/internal/config"
+	"aether/internal/store"
+	"aether/internal/tree"
+)
+
+// evidence is what the checks have shown of a tree.
+type evidence struct {
+	checks   []store.Check
+	packages *store.Packages // nil unless the change asks for new ones
+}
+
+// verdict says what the evidence proves.
+func (e evidence) verdict() store.Status {
+	has := func(is func(store.Check) bool) bool { return slices.ContainsFunc(e.checks, is) }
+	switch {
+	case has(func(c store.Check) bool { return c.Status.Fails() }):
+		return store.Failed
+	case has(func(c store.Check) bool { return c.RanNoTest }), e.packages != nil && e.packages.Untested:
+		return store.Unverified
+	case has(func(c store.Check) bool { return c.Status == store.CheckPassed }):
+		return store.Verified
+	}
+	return store.Unverified
+}
+
+// verifyBaseline runs the checks on the baseline, and keeps what they build.
+func (j *job) verifyBaseline(ctx context.Context) (e evidence, err error) {
+	checks := j.baselineChecks()
+	if len(checks) > 0 {
+		// A secret could end up in a cache.
+		e.checks, err = j.passOnBaseline(ctx, pass{fill: len(j.secretEnv) == 0 && !j.cachesAreCurrent()}, checks)
+	}
+	for _, check := range j.settings.Checks {
+		if check.Standby == config.NotInstalled {
+			e.checks = append(e.checks, skipped(check, "its dependencies are not installed"))
+		}
+	}
+	return e, err
+}
+
+func (j *job) baselineChecks() []config.Check {
+	return slices.DeleteFunc(slices.Clone(j.settings.Checks), func(check config.Check) bool { return check.Standby != "" })
+}
+
+func (j *job) passOnBaseline(ctx context.Context, p pass, checks []config.Check) ([]store.Check, error) {
+	stock, err := j.baselineStock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	results, err := j.passOn(ctx, j.baseline.Tree, stock, p, checks)
+	if p.fill && (err == nil || errors.Is(err, errWarmEnough)) {
+		j.noteCachesFilled()
+	}
+	return results, err
+}
+
+func (j *job) passOn(ctx context.Context, t *tree.Tree, stock *stock, p pass, checks []config.Check) (_ []store.Check, err error) {
+	if p.stage, err = j.setStage(ctx, checkout.Sealed, t, stock, checks...); err != nil {
+		return nil, err
+	}
+	defer p.stage.close()
+	return j.runChecks(ctx, p, checks)
+}
+
+func skipped(check config.Check, reason string) store.Check {
+	return store.Check{Name: check.Name, Command: check.Command(), Status: store.CheckSkipped, Reason: reason}
+}
+
+// verifyChange runs on candidate the checks that the change calls for, and says of each that fails how it ends on the baseline.
+func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree) (e evidence, err error) {
+	changes := tree.Diff(j.baseline.Tree, candidate)
+	var called []config.Check
+	for _, check := range j.settings.Checks {
+		switch {
+		case slices.ContainsFunc(changes, func(c tree.Change) bool { return check.Covers(c.Path) }) || len(check.Paths) == 0:
+			called = append(called, check)
+		case check.Standby == config.Elsewhere:
+		case slices.ContainsFunc(candidate.Files, func(file tree.File) bool { return check.Covers(file.Path) }):
+			e.checks = append(e.checks, skipped(check, "none of its paths changed"))
+		default:
+			e.checks = append(e.checks, skipped(check, "its paths match no file at all; are they misspelt?"))
+		}
+	}
+	if len(called) == 0 {
+		return e, nil
+	}
+	stock, err := j.stockForChange(ctx, candidate, &e)
+	if errors.Is(err, errSetup) && j.setup.ForChange {
+		e.checks = []store.Check{setupAsCheck(j.setup)}
+		return e, nil
+	} else if err != nil {
+		return e, err
+	}
+	results, err := j.passOn(ctx, candidate, stock, pass{}, called)
+	if err == nil {
+		err = j.compareWithBaseline(ctx, called, results)
+	}
+	e.checks = append(e.checks, results...)
+	place := func(c store.Check) int {
+		return slices.IndexFunc(j.settings.Checks, func(check config.Check) bool { return check.Name == c.Name })
+	}
+	slices.SortFunc(e.checks, func(a, b store.Check) int { return place(a) - place(b) })
+	return e, err
+}
+
+// stockForChange returns the dependencies to check a candidate with, and puts in e the packages that it adds.
+func (j *job) stockForChange(ctx context.Context, candidate *tree.Tree, e *evidence) (*stock, error) {
+	if candidate.ID == j.baseline.ID {
+		return j.baselineStock(ctx)
+	}
+	before, after := j.projectOf(ctx, j.baseline.Tree), j.projectOf(ctx, candidate)
+	added, err := before.Additions(after)
+	if err != nil {
+		return nil, err
+	}
+	const listed = 200
+	if added.Packages != nil {
+		e.packages = &store.Packages{Count: len(added.Packages), New: added.Packages[:min(len(added.Packages), listed)], SetUp: j.settings.SetupCandidate}
+	}
+	if j.settings.SetupCandidate && !slices.Equal(before.Manifests(), after.Manifests()) {
+		return j.stockFor(ctx, candidate)
+	}
+	stock, err := j.baselineStock(ctx)
+	if err == nil && e.packages != nil {
+		e.packages.Untested = j.hasInstalled(stock, added.Unnoticed)
+	}
+	return stock, err
+}
+
+// compareWithBaseline fills in how the checks that have failed end without the change.
+func (j *job) compareWithBaseline(ctx context.Context, checks []config.Check, results []store.Check) error {
+	var unknown []config.Check
+	for i, check := range checks {
+		if results[i].Status.Fails() && j.onBaseline[check.Name] == "" {
+			unknown = append(unknown, check)
+		}
+	}
+	if unknown != nil {
+		ended, err := j.passOnBaseline(ctx, pass{aside: "baseline"}, unknown)
+		if err != nil && !errors.Is(err, errSetup) { // the change may be what mends that
+			return err
+		}
+		for _, result := range ended {
+			j.onBaseline[result.Name] = result.Status
+		}
+	}
+	for i := range results {
+		if results[i].Status.Fails() {
+			results[i].OnBaseline = j.onBaseline[results[i].Name]
+		}
+	}
+	return nil
+}
