@@ -22,7 +22,7 @@ linters:
         libraries:
           files: ["**/sandbox/**", "**/images/**", "**/seccomp/**"]
           list-mode: lax
-          allow: [aether/internal/files, aether/internal/problem, aether/internal/testenv, aether/internal/wire]
+          allow: [aether/internal/files, aether/internal/problem, aether/internal/shelf, aether/internal/testenv, aether/internal/wire]
           deny:
             - {pkg: aether/internal, desc: "sandbox, images and seccomp know nothing of git, runs or agents"}
         command-line:

@@ -130,7 +130,7 @@ func (j *job) stockForChange(ctx context.Context, candidate *tree.Tree, e *evide
 	}
 	stock, err := j.baselineStock(ctx)
 	if err == nil && e.packages != nil {
-		e.packages.Untested = j.hasInstalled(stock, added.Unnoticed)
+		e.packages.Untested = before.WouldMiss(added, stock.Dependencies)
 	}
 	return stock, err
 }

@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"context"
 	"path"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -69,9 +68,4 @@ func (j *job) prepareSupply(wanted supply.Supply) (*supply.Ready, error) {
 		}
 	}
 	return wanted.Prepare(j.project().path("dependencies"))
-}
-
-// hasInstalled reports whether a project in one of these folders would use packages of the stock that no lock file vouches for.
-func (j *job) hasInstalled(s *stock, folders []string) bool {
-	return len(folders) > 0 && (j.settings.Setup.Run != nil || slices.ContainsFunc(folders, s.Serves))
 }

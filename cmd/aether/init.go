@@ -27,8 +27,8 @@ func initCommand(s *session) *cli.Command {
 			} else if draft.Image != "" && !draft.UseImage && !draft.Exists && canAsk() {
 				draft.UseImage = confirm(c.Context, fmt.Sprintf("devcontainer.json names the image %s. Run sandboxes in it?", ui.Line(draft.Image)))
 			}
-			if c.Context.Err() != nil {
-				return c.Context.Err()
+			if c.Err() != nil {
+				return c.Err()
 			}
 			path, widenings, err := s.Init(c.Context, ".", draft)
 			if err != nil {

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"crypto/sha1"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -48,8 +49,9 @@ func (w *world) servePackages() *packages {
 		for major, version := range map[int]string{1: "1.0.0", 2: "2.0.0"} {
 			answer, release := fmt.Sprint(41+major), name+"-"+version
 			about := fmt.Sprintf(`"name": %q, "version": %q`, name, version)
-			serve("/files/"+release+".tgz", tgz("package/package.json={"+about+"}", "package/index.js=module.exports = "+answer, "package/lib/more.js=1"))
-			npm = append(npm, fmt.Sprintf(`%q: {%s, "dist": {"tarball": "%s/files/%s.tgz"}}`, version, about, url, release))
+			tarball := tgz("package/package.json={"+about+"}", "package/index.js=module.exports = "+answer, "package/lib/more.js=1")
+			serve("/files/"+release+".tgz", tarball)
+			npm = append(npm, fmt.Sprintf(`%q: {%s, "dist": {"tarball": "%s/files/%s.tgz", "shasum": "%x"}}`, version, about, url, release, sha1.Sum(tarball)))
 
 			serve("/files/"+release+"-py3-none-any.whl", wheel(name, version, name+"/__init__.py", "ANSWER = "+answer))
 			pip = append(pip, fmt.Sprintf(`<a href="/files/%s-py3-none-any.whl">x</a>`, release))

@@ -95,7 +95,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"[sandbox]\nmounts = 'data'":                               "must start with /",
 		"[sandbox]\nseccomp = 'strcit'":                            "the seccomp profile strcit",
 		"[agents.claude]\nbase_url = 'https://x'":                  "agents: unknown key",
-		"[sandbox]\nimage = 'Not An Image'":                              `"alpine"`,
+		"[sandbox]\nimage = 'Not An Image'":                        `"Not An Image"`,
 		"[checks]\ntest = 'make'":                                  "[checks.NAME]",
 		"[[checks]]\nrun = 'make'":                                 "must be a table",
 		"[checks.a]\ntimeout = '1m'":                               "has no command",

@@ -106,7 +106,7 @@ func pause(ctx context.Context) error {
 }
 
 // failureLine is how the usual test runners name a test that failed.
-var failureLine = regexp.MustCompile(`^\s*(--- FAIL: |panic: |FAILED |not ok |test .* FAILED)`)
+var failureLine = regexp.MustCompile(`^\s*(--- FAIL: |panic: |FAILED |not ok |test .* FAILED|\S.* > .* FAILED$|FAIL +\S|\d+\) \S|\[ERROR\] .*<<< (FAILURE|ERROR)!)`)
 
 // Excerpt returns the last lines of a log. If a noisy suite has pushed the names
 // of its failed tests out of those, it puts the first few of them in front.
@@ -118,7 +118,7 @@ func Excerpt(dir, name string, count int) ([]string, error) {
 		if tail = append(tail, line); len(tail) <= count {
 			continue
 		}
-		if len(failures) < failuresShown && failureLine.MatchString(tail[0]) {
+		if len(failures) < failuresShown && failureLine.MatchString(strings.TrimRight(tail[0], "\r\n")) {
 			failures = append(failures, tail[0])
 		}
 		tail = tail[1:]

@@ -57,12 +57,12 @@ func (s Supply) mirror(copies shelf.Shelf) (*shelf.Item, error) {
 			if err != nil {
 				return err
 			}
-			place = func(from, copy string) error {
-				earlier := filepath.Join(last.Path, strings.TrimPrefix(copy, to))
-				if isCopyOf(earlier, from, made) && os.Link(earlier, copy) == nil {
+			place = func(from, target string) error {
+				earlier := filepath.Join(last.Path, strings.TrimPrefix(target, to))
+				if isCopyOf(earlier, from, made) && os.Link(earlier, target) == nil {
 					return nil
 				}
-				return sandbox.CopyFile(from, copy)
+				return sandbox.CopyFile(from, target)
 			}
 		}
 		return sandbox.Clone(s.Source, to, place, func(path string, _ fs.DirEntry) bool { return slices.Contains(s.Without, path) })
@@ -70,9 +70,9 @@ func (s Supply) mirror(copies shelf.Shelf) (*shelf.Item, error) {
 }
 
 // isCopyOf goes by ctime too, since some package managers give every file the same mtime.
-func isCopyOf(copy, original string, made fs.FileInfo) bool {
+func isCopyOf(earlier, original string, made fs.FileInfo) bool {
 	var a, b unix.Stat_t
-	return unix.Lstat(copy, &a) == nil && unix.Lstat(original, &b) == nil &&
+	return unix.Lstat(earlier, &a) == nil && unix.Lstat(original, &b) == nil &&
 		a.Size == b.Size && a.Mode == b.Mode && a.Mtim == b.Mtim && b.Ctim.Nano() < min(a.Ctim.Nano(), made.ModTime().UnixNano())
 }
 

@@ -22,16 +22,15 @@ var artifactWord = regexp.MustCompile(`^\w[\w-]*(\.[\w-]+)*$`)
 // toolGroups are public groups of which build tools load parts that no manifest names.
 var toolGroups = []string{"org.apache.maven", "org.codehaus.plexus", "org.junit", "org.jacoco", "org.jetbrains.kotlin", "org.scala-lang"}
 
-// closure returns the artifacts that some others lead to. The JVM has no lock file to name them all,
+// follow visits the artifacts that some others lead to. The JVM has no lock file to name them all,
 // so without this a sandbox would see what every other project has downloaded or installed.
-func closure(start []artifact, needs func(artifact) []artifact) (all []artifact) {
+func follow(start []artifact, visit func(artifact) (needs []artifact)) {
 	seen := map[artifact]bool{}
 	for queue := slices.Clone(start); len(queue) > 0; queue = queue[1:] {
 		if next := queue[0]; !seen[next] && artifactWord.MatchString(next.group) && artifactWord.MatchString(next.name) {
-			seen[next], all, queue = true, append(all, next), append(queue, needs(next)...)
+			seen[next], queue = true, append(queue, visit(next)...)
 		}
 	}
-	return all
 }
 
 // element is any part of an XML file.

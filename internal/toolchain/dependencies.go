@@ -55,13 +55,13 @@ type Dependencies struct {
 	Supplies     []supply.Supply
 	environments []environment
 	path         []string
-	root         string
+	isSetUp      bool
 }
 
 // Dependencies returns what the user has installed. Setup is "", or the folder of a finished set-up
 // of the tree setUpFor, whose packages then come first.
 func (p *Project) Dependencies(setup string, setUpFor *Project) (Dependencies, error) {
-	d := Dependencies{root: p.Root}
+	d := Dependencies{isSetUp: setup != ""}
 	if setup != "" {
 		d.addInstalled(setUpFor, filepath.Join(setup, setupTree))
 	}
@@ -162,11 +162,4 @@ func (d Dependencies) Env(dir, imagePath string) (env []string) {
 		env, folders = append(env, "VIRTUAL_ENV="+active.target), append([]string{active.target + "/bin"}, folders...)
 	}
 	return append(env, "PATH="+strings.Join(folders, ":"))
-}
-
-// Serves reports whether a project in dir gets packages from a node_modules or a virtualenv.
-func (d Dependencies) Serves(dir string) bool {
-	return activeIn(dir, d.environments) != nil || slices.ContainsFunc(slices.Collect(upFrom(dir)), func(above string) bool {
-		return d.at(filepath.Join(d.root, above, "node_modules")) != nil || d.at(filepath.Join(d.root, above, ".pnp.cjs")) != nil
-	})
 }

@@ -87,7 +87,7 @@ func equipGradle(p *Project, kit *Kit) {
 	}
 	// The indexes name every module that Gradle has seen, but hold none.
 	modules.Only = glob(modules.Source, "metadata-*/*.bin")
-	closure(start, func(next artifact) (needs []artifact) {
+	follow(start, func(next artifact) (needs []artifact) {
 		folder := path.Join(next.group, next.name)
 		modules.Only = append(modules.Only, glob(modules.Source, "metadata-*/descriptors/"+folder+"/*/*")...)
 		for _, file := range glob(modules.Source, path.Join(jars, folder, "*/*/*")) {

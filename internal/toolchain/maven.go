@@ -54,7 +54,7 @@ func equipMaven(p *Project, kit *Kit) {
 		own[pom{fromXML(p.text(".", file))}.self()], start = true, append(start, pomNeeds(p.text(".", file))...)
 	}
 	store := supply.Supply{Source: repository, Target: inSandboxHome(".m2/repository"), Partial: true}
-	closure(start, func(next artifact) (needs []artifact) {
+	follow(start, func(next artifact) (needs []artifact) {
 		if own[next] { // an installed copy must not stand in for the candidate's
 			return nil
 		}

@@ -3,6 +3,7 @@ package toolchain
 import (
 	"cmp"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"aether/internal/tree"
@@ -26,8 +27,17 @@ func (p *Project) Manifests() (manifests []tree.File) {
 // Additions is what a change asks to have installed.
 type Additions struct {
 	Packages []string // each as "NAME VERSION"
-	// Unnoticed has the folders of manifests whose checks could pass on the versions from before the change.
-	Unnoticed []string
+	// unchecked has the folders of those manifests whose tools build with whatever version is installed.
+	unchecked []string
+}
+
+// WouldMiss reports whether checks with these dependencies could pass on the versions from before the additions.
+func (p *Project) WouldMiss(added Additions, d Dependencies) bool {
+	return slices.ContainsFunc(added.unchecked, func(dir string) bool {
+		return d.isSetUp || activeIn(dir, d.environments) != nil || slices.ContainsFunc(slices.Collect(upFrom(dir)), func(above string) bool {
+			return d.at(filepath.Join(p.Root, above, "node_modules")) != nil || d.at(filepath.Join(p.Root, above, ".pnp.cjs")) != nil
+		}) || slices.ContainsFunc(pythonSuites(p), func(s suite) bool { return within(dir, s.Dir) && !s.fallback }) // on the machine's own packages
+	})
 }
 
 // Additions lists the packages that a candidate's manifests name, and that the project's do not.
@@ -46,12 +56,12 @@ func (p *Project) Additions(candidate *Project) (added Additions, err error) {
 				if _, isKnown := slices.BinarySearch(known, name); isKnown {
 					continue
 				} else if added.Packages = append(added.Packages, name); t.trustsInstalled {
-					added.Unnoticed = append(added.Unnoticed, path.Dir(file))
+					added.unchecked = append(added.unchecked, path.Dir(file))
 				}
 			}
 		}
 	}
-	added.Packages, added.Unnoticed = slices.Compact(slices.Sorted(slices.Values(added.Packages))), slices.Compact(added.Unnoticed)
+	added.Packages, added.unchecked = slices.Compact(slices.Sorted(slices.Values(added.Packages))), slices.Compact(added.unchecked)
 	return added, cmp.Or(p.err, candidate.err)
 }
 

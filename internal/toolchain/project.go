@@ -118,7 +118,10 @@ func (p *Project) textHere(dir, name string) []byte {
 // upFrom yields a folder, and each above it.
 func upFrom(dir string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for dir := path.Clean(dir); yield(dir) && dir != path.Dir(dir); dir = path.Dir(dir) {
+		for dir := path.Clean(dir); yield(dir); dir = path.Dir(dir) {
+			if dir == path.Dir(dir) {
+				return
+			}
 		}
 	}
 }

@@ -143,7 +143,7 @@ func nestedMounts(h *harness) {
 		h.must(err)
 		return made
 	}
-	inner, real := layer("mkdir -p d/gone d/copy; echo x >d/copy/f; echo old >d/note"), h.folder("ln -s /.aether trap; echo kept >file")
+	inner, written := layer("mkdir -p d/gone d/copy; echo x >d/copy/f; echo old >d/note"), h.folder("ln -s /.aether trap; echo kept >file")
 	h.must(errors.Join(inner.Remove("d/gone"), inner.Link("d/copy", "/real/file"), inner.Write("d/note", "new")))
 	spec := h.spec(`test "$(ls /outer/a/b/d | xargs)" = "copy note"; test $(cat /outer/a/b/d/copy) = kept; test $(cat /outer/a/b/d/note) = new
 		touch /outer/a/x /outer/a/b/x /real/new/x ~/.cache/x; test $(cat /real/deep/file) = kept; test ! -e /.aether/init/file`)
@@ -151,11 +151,11 @@ func nestedMounts(h *harness) {
 	var tidy func()
 	var err error
 	spec.Mounts, tidy, err = sandbox.Nest([]sandbox.Mount{
-		layer("").At("/outer"), inner.At("/outer/a/b"), {Kind: sandbox.Writable, Source: real, Target: "/real"},
-		shown(real, "/real/new/m"), shown(real+"/file", "/real/deep/file"), shown(real, "/real/trap/init"), shown(real, sandbox.Home+"/.cache/tool"),
+		layer("").At("/outer"), inner.At("/outer/a/b"), {Kind: sandbox.Writable, Source: written, Target: "/real"},
+		shown(written, "/real/new/m"), shown(written+"/file", "/real/deep/file"), shown(written, "/real/trap/init"), shown(written, sandbox.Home+"/.cache/tool"),
 	})
 	h.must(err)
 	h.succeed(spec)
 	tidy()
-	h.equal("what is left", testenv.Shell(h, real, "find . | sort | xargs"), ". ./file ./new ./new/x ./trap\n")
+	h.equal("what is left", testenv.Shell(h, written, "find . | sort | xargs"), ". ./file ./new ./new/x ./trap\n")
 }
