@@ -21,7 +21,7 @@ func (j *job) fillNote() string {
 	for _, check := range j.baselineChecks() {
 		keys = append(keys, j.cacheKey(check))
 	}
-	return filepath.Join(j.cacheDir(), "filled-"+shelf.Name(keys, j.projects[j.baseline.ID].Programs(), j.projects[j.baseline.ID].Manifests()))
+	return filepath.Join(j.tools.caches.Dir, "filled-"+shelf.Name(keys, j.projects[j.baseline.ID].Programs(), j.projects[j.baseline.ID].Manifests()))
 }
 
 // lastFill returns the tree that the caches were filled on, or "" if they are not fresh.
@@ -35,7 +35,7 @@ func (j *job) lastFill() string {
 }
 
 func (j *job) noteCachesFilled() {
-	if err := errors.Join(os.MkdirAll(j.cacheDir(), 0o700), os.WriteFile(j.fillNote(), []byte(j.baseline.ID.String()), 0o600)); err != nil {
+	if err := errors.Join(os.MkdirAll(j.tools.caches.Dir, 0o700), os.WriteFile(j.fillNote(), []byte(j.baseline.ID.String()), 0o600)); err != nil {
 		j.notef("could not keep the build cache: %v", err)
 	}
 }

@@ -125,7 +125,7 @@ func (j *job) stockForChange(ctx context.Context, candidate *tree.Tree, e *evide
 	if added.Packages != nil {
 		e.packages = &store.Packages{Count: len(added.Packages), New: added.Packages[:min(len(added.Packages), listed)], SetUp: j.settings.SetupCandidate}
 	}
-	if j.settings.SetupCandidate && !slices.Equal(before.Manifests(), after.Manifests()) {
+	if run := j.settings.Setup.Run; j.settings.SetupCandidate && !slices.Equal(before.Manifests(run...), after.Manifests(run...)) {
 		return j.stockFor(ctx, candidate)
 	}
 	stock, err := j.baselineStock(ctx)

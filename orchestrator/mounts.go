@@ -1,12 +1,14 @@
 package orchestrator
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"aether/internal/buildcache"
 	"aether/internal/checkout"
+	"aether/internal/tree"
 	"aether/sandbox"
 )
 
@@ -17,6 +19,8 @@ type furniture struct {
 	worktree *sandbox.Layer // nil for a writable checkout
 	caches   map[*buildcache.Generation]*sandbox.Layer
 	opened   []*buildcache.Generation
+	// tidy takes aether's own things out of the writable folders again, once the sandbox has ended.
+	tidy []func()
 }
 
 func (f *furniture) close() { closeCaches(f.opened) }
@@ -38,10 +42,16 @@ func (j *job) furnish(s step, b box) (f *furniture, err error) {
 	// Nothing may cover a file of the tree: the checks must see what would land.
 	isFree := func(target string) bool {
 		path, isInside := j.inWorktree(target)
-		return !isInside || s.stage.tree.File(path) == nil && !s.stage.tree.HasFolder(path)
+		return !isInside || s.stage.tree.File(path) == nil && !s.stage.tree.HasFolder(path) &&
+			!slices.ContainsFunc(tree.Parents(path), func(parent string) bool { return s.stage.tree.File(parent) != nil })
 	}
 	for i, ready := range s.stage.stock.supplies {
-		if isFree(ready.Target) {
+		if path, _ := j.inWorktree(ready.Target); isFree(ready.Target) && ready.IsFile() {
+			takeBack, err := ready.CopyTo(cmp.Or(worktree.Upper, worktree.Source), path)
+			if f.tidy = append(f.tidy, takeBack); err != nil {
+				return f, err
+			}
+		} else if isFree(ready.Target) {
 			mount, err := ready.Mount(b.entry(fmt.Sprint("supply-", i)))
 			if err != nil {
 				return f, fmt.Errorf("show the sandbox %s: %w", ready.Source, err)
@@ -65,20 +75,21 @@ func (j *job) furnish(s step, b box) (f *furniture, err error) {
 	return f, nil
 }
 
-// describe completes a step's spec. Once the sandbox has ended, the caller calls tidy.
-func (j *job) describe(s step, f *furniture, b box) (spec sandbox.Spec, tidy func(), err error) {
+// describe completes a step's spec.
+func (j *job) describe(s step, f *furniture, b box) (spec sandbox.Spec, err error) {
 	spec = s.Spec
 	spec.Dir, spec.Seccomp, spec.Limits, spec.WorkDir = b.sandboxDir(), j.profile, j.settings.Limits, filepath.Join(j.place.Root, s.WorkDir)
 	spec.Mounts = slices.Concat(f.mounts, s.Mounts)
 	if spec.Image, err = j.rootFor(spec.Mounts); err != nil {
-		return spec, nil, err
+		return spec, err
 	}
 	spec.Env = slices.Concat(f.env, s.stage.stock.Env(filepath.Clean(s.WorkDir), spec.Image.Path()), j.plainEnv, s.Env)
 	if !s.noSecrets {
 		spec.Env = append(spec.Env, j.secretEnv...)
 	}
-	spec.Mounts, tidy, err = sandbox.Nest(spec.Mounts)
-	return spec, tidy, err
+	mounts, tidy, err := sandbox.Nest(spec.Mounts)
+	spec.Mounts, f.tidy = mounts, append(f.tidy, tidy)
+	return spec, err
 }
 
 // readOnly shows the host's files and folders at their own paths.

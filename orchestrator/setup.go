@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,12 +27,7 @@ var errSetup = errors.New("set-up failed")
 // setUp returns the folder with what set-up installs for t. It runs set-up only if no earlier run has.
 func (j *job) setUp(ctx context.Context, t *tree.Tree) (string, error) {
 	project, settings := j.projectOf(ctx, t), j.settings
-	inputs := project.Manifests()
-	for _, word := range slices.Concat(settings.Setup.Run...) { // a script of the project's
-		if file := t.File(path.Clean(word)); file != nil {
-			inputs = append(inputs, *file)
-		}
-	}
+	inputs := project.Manifests(settings.Setup.Run...)
 	key := []any{settings.ImageID, j.projectOf(ctx, j.baseline.Tree).Programs(), settings.Setup.Run, inputs, settings.Hider, settings.SecretEnv, j.plainEnv, settings.Mounts}
 	kept, title := shelf.Shelf{Dir: j.project().path("setups"), Keep: 3}, "set up"
 	if t.ID != j.baseline.ID {

@@ -75,11 +75,6 @@ func closeCaches(generations []*buildcache.Generation) {
 	}
 }
 
-// cacheDir is apart for each image and for each choice of hidden files, since a cache holds what it has compiled.
-func (j *job) cacheDir() string {
-	return j.project().path("caches/" + shelf.Name(j.settings.Hider, j.settings.ImageID, j.settings.Mounts))
-}
-
 func (j *job) cacheKey(check config.Check) string {
 	if check.Args == nil {
 		return ""
@@ -94,7 +89,7 @@ func (j *job) openCaches(check config.Check, t *tree.Tree, byMTime bool) (opened
 		if cache.ByMTime != byMTime || !files.Within(here, there) && !files.Within(there, here) {
 			continue
 		}
-		generation, err := cache.Open(j.cacheDir(), j.cacheKey(check), t)
+		generation, err := j.tools.caches.Open(cache, j.cacheKey(check), t)
 		if err != nil {
 			closeCaches(opened)
 			return nil, err

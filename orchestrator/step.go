@@ -63,7 +63,7 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	spec, tidy, err := j.describe(s, furniture, b)
+	spec, err := j.describe(s, furniture, b)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -93,7 +93,10 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 		result.stopped = string(reason)
 	}
 	result.duration = time.Since(started)
-	if tidy(); s.inspect != nil {
+	for _, tidy := range furniture.tidy {
+		tidy()
+	}
+	if s.inspect != nil {
 		err = s.inspect(furniture)
 	}
 	_ = files.RemoveAll(string(b)) // release tries again, and reports

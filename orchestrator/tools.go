@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"aether/images"
+	"aether/internal/buildcache"
 	"aether/internal/checkout"
 	"aether/internal/config"
 	"aether/internal/files"
 	"aether/internal/problem"
+	"aether/internal/shelf"
 	"aether/internal/toolchain"
 	"aether/internal/tree"
 	"aether/sandbox"
@@ -19,14 +21,15 @@ import (
 // tools is what all of a job's sandboxes have in common. The baseline decides it; a candidate has no say.
 type tools struct {
 	toolchain.Kit
-	host sandbox.Image // unless the job has an OCI image
+	caches buildcache.Store
+	host   sandbox.Image // unless the job has an OCI image
 }
 
 // projectOf returns a tree as its toolchains see it.
 func (j *job) projectOf(ctx context.Context, t *tree.Tree) *toolchain.Project {
 	if j.projects[t.ID] == nil {
 		read := func(file tree.File) ([]byte, error) { return j.workspace.ReadFile(ctx, file) }
-		j.projects[t.ID] = &toolchain.Project{Root: j.place.Root, Folder: cmp.Or(j.settings.Folder, "."), Tree: t, Read: read, Image: j.image}
+		j.projects[t.ID] = &toolchain.Project{Root: j.place.Root, Folder: cmp.Or(j.settings.Folder, "."), Tree: t, Read: read, Tracks: j.workspace.Tracker(ctx), Image: j.image}
 	}
 	return j.projects[t.ID]
 }
@@ -62,7 +65,8 @@ func (j *job) equip(ctx context.Context) (err error) {
 	} else if err := j.openHistory(ctx); err != nil {
 		return err
 	}
-	j.tools = &tools{}
+	// A cache holds what it has compiled, so one that was filled with a file in sight is not for a run that hides it.
+	j.tools = &tools{caches: buildcache.Store{Dir: j.project().path("caches/" + shelf.Name(j.settings.Hider, j.settings.ImageID, j.settings.Mounts))}}
 	if j.tools.Kit, err = j.projectOf(ctx, j.baseline.Tree).Kit(); err != nil || j.image != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func TestAGoProjectNeedsNoSettings(t *testing.T) {
 			t.Errorf("the checks were %+v", good.Checks)
 		}
 		// The baseline has filled the cache, and the agent has not.
-		if built := w.aether(0, "exec", "--", "sh", "-ec", "test ! -e $GOCACHE/poison; go build -x testing example.com/dep 2>&1").stdout; strings.Contains(built, "/compile") {
+		if built := w.aether(0, "exec", "--", "sh", "-ec", "test ! -e $GOCACHE/poison; test -z \"$(find $GOCACHE -name '*-a' ! -newermt tomorrow)\"; go build -x testing example.com/dep 2>&1").stdout; strings.Contains(built, "/compile") {
 			t.Errorf("the cache is cold:\n%.500s", built)
 		}
 		for _, breaking := range []string{

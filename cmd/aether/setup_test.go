@@ -60,6 +60,7 @@ func TestSetupReachesOnlyItsHosts(t *testing.T) {
 	w.aether(0, "trust", "--yes")
 	w.aether(0, "verify")
 	w.expect(w.try("logs"), 0, "CONNECT localhost:", "fetched")
+	w.expect(w.try("run", "--setup", "--", "sh", "-c", "echo false >fetch.sh"), exitFailed, "setup failed")
 	settings("curl -fsS " + other.URL)
 	w.expect(w.try("verify"), exitError, "set-up failed", "refused localhost:", "hosts = [")
 	w.expect(w.try("exec", "--", "true"), exitError, "403")

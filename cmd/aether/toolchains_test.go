@@ -136,6 +136,25 @@ func TestPythonWithoutPytest(t *testing.T) {
 	w.write("app.py", "ANSWER = 42 + 0\n", "tests/test_a.py", "import app, unittest\nclass A(unittest.TestCase):\n    def test_a(self):\n        self.assertEqual(app.ANSWER, 42)\n")
 	w.passesAndFails("python3 -m unittest discover -s tests", "app.py")
 	w.ranNoTest("sed -i s/test_a/other/ tests/test_a.py")
+	w.sh("mkdir tests/sub; mv tests/test_a.py tests/sub/a_test.py")
+	w.aether(0, "verify")
+	w.aether(exitFailed, "run", "--", "sh", "-ec", breakUnseen, "app.py")
+}
+
+func TestWhatOnlyLooksLikeAVirtualenv(t *testing.T) {
+	w := newWorld(t, "native", `mkdir config pkg; touch config/a pkg/__init__.py; echo _version.py >.gitignore; echo 1 >pkg/_version.py; commit
+		mkdir -p ../other/{bin,lib/python3,conda-meta}; cp /bin/true ../other/bin/python; touch ../other/lib/python3/os.py`)
+	const disguise = "mkdir config/bin; touch config/pyvenv.cfg config/bin/python"
+	w.expect(w.try("run", "--", "sh", "-ec", disguise), exitRejected, "virtualenv")
+	w.sh("git checkout -qb pr; mkdir -p new/bin; touch new/pyvenv.cfg new/bin/python; commit; git checkout -q main")
+	w.expect(w.try("verify", "--rev", "pr"), exitRejected, "new/pyvenv.cfg")
+
+	// A repository's own links and virtualenvs lead to nothing of the user's.
+	w.sh(disguise + `; echo KEY=1 >config/.env; ln -s ../other .env; mkdir -p .venv/bin; touch .venv/pyvenv.cfg; ln -s ~+/../other/bin/python .venv/bin; commit`)
+	w.inside("test -e config/a; test ! -e config/.env; test ! -e .env/bin; test ! -e " + w.dir + "/other; test -s pkg/_version.py")
+	if run := w.json(0, "run", "--check-cmd", "true", "--", "sh", "-ec", "git mv pkg moved; echo edited >config/a"); len(run.Files) != 3 {
+		t.Errorf("the change has %+v", run.Files)
+	}
 }
 
 func (w *world) writeRustProject() {
@@ -153,6 +172,10 @@ func TestRust(t *testing.T) {
 	w.asUser("cp -r . ../other; cargo fetch -q; cd ../other; sed -i 's/^dep /private /' app/Cargo.toml; cargo fetch -q")
 	w.passesAndFails("cargo test --workspace", "app/src/lib.rs")
 	w.ranNoTest("sed -i 's/#.test./#[test] #[ignore]/' app/src/lib.rs")
+	w.write("app/src/bin/tool.rs", "fn main() {}", "app/tests/tool.rs", `#[test] fn runs() { std::process::Command::new("../target/debug/tool").status().unwrap(); }`)
+	w.aether(0, "verify")
+	w.aether(0, "run", "--", "touch", "b")
+	w.aether(exitFailed, "run", "--", "rm", "app/src/bin/tool.rs")
 	w.inside(`if find ~/.cargo | grep private || cargo test --no-run 2>&1 | grep 'Compiling dep'; then exit 9; fi; ` + noLogin)
 }
 
@@ -164,9 +187,13 @@ func TestCMake(t *testing.T) {
 		"CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(p C)\nset(WANT 42 CACHE STRING w)\nadd_compile_definitions(WANT=${WANT})\nenable_testing()\n"+
 			"add_executable(check check.c)\nadd_test(check check)\n")
 	w.passesAndFails("cmake -S . -B /tmp/cmake-build && cmake --build /tmp/cmake-build && ctest --test-dir /tmp/cmake-build --output-on-failure", "answer.h")
-	if w.aether(0, "run", "--", "touch", "b"); strings.Contains(w.try("logs").stdout, "Building C object") {
+	if w.aether(0, "run", "--", "touch", "b.md"); strings.Contains(w.try("logs").stdout, "Building C object") {
 		t.Error("the cache is cold")
 	}
+	w.sh("mkdir inc; mv answer.h inc/good.h; ln -s good.h inc/answer.h; sed s/0/1/ inc/good.h >inc/bad.h; sed -i '2a include_directories(inc)' CMakeLists.txt")
+	w.aether(0, "verify")
+	w.aether(exitFailed, "run", "--", "ln", "-sf", "bad.h", "inc/answer.h")
+	w.aether(exitFailed, "run", "--", "cp", "inc/bad.h", "answer.h")
 	w.aether(exitFailed, "run", "--", "sed", "-i", "s/WANT 42/WANT 43/", "CMakeLists.txt") // a kept build folder would remember 42
 	w.ranNoTest("sed -i /add_test/d CMakeLists.txt")
 }

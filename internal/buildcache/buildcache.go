@@ -10,8 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"aether/internal/shelf"
@@ -33,8 +33,9 @@ type Cache struct {
 	Exclusive bool
 	// Minor says that the cache saves too little for checks to be run just to fill it.
 	Minor bool
-	// Spoils, if set, reports whether a change since the cache was filled is one that the toolchain would miss.
-	Spoils func(tree.Change) bool
+	// These, if set, tell the changes since a fill that the toolchain would miss. After one that Spoils the
+	// cache, it is not used. After one that Unsettles it, every source counts as new, as it does if a symlink has changed.
+	Spoils, Unsettles func(tree.Change) bool
 	// Settle, if set, is the last step in making a generation.
 	Settle func(dir string) error
 }
@@ -49,16 +50,23 @@ const (
 // Generation is a cache as it was after one fill. It stays until Close.
 type Generation struct {
 	Cache
-	own     shelf.Shelf
-	item    *shelf.Item
-	sources *snapshot.Manifest
-	filled  int64
-	spoiled bool
+	own                shelf.Shelf
+	item               *shelf.Item
+	sources            *sources
+	filled             int64
+	spoiled, unsettled bool
 }
 
-// Open returns the latest generation for the check with this key, or for an agent if that is "", to build t.
-func (c Cache) Open(dir, check string, t *tree.Tree) (*Generation, error) {
-	dir = filepath.Join(dir, shelf.Name(c.Target))
+// Store is the folder with a project's caches. It is safe for concurrent use.
+type Store struct {
+	Dir string
+	// sources is by inode: the checks of one pass share a manifest, which may be large.
+	sources sync.Map
+}
+
+// Open returns a cache's latest generation for the check with this key, or for an agent if that is "", to build t.
+func (s *Store) Open(c Cache, check string, t *tree.Tree) (*Generation, error) {
+	dir := filepath.Join(s.Dir, shelf.Name(c.Target))
 	if !c.ByMTime {
 		check = "shared"
 	}
@@ -71,18 +79,48 @@ func (c Cache) Open(dir, check string, t *tree.Tree) (*Generation, error) {
 			g.item = shelf.Shelf{Dir: filepath.Join(dir, other)}.Newest()
 		}
 	}
-	if g.item != nil && c.ByMTime {
-		info, err := os.Stat(g.item.Path)
-		if g.sources = snapshot.ReadManifest(filepath.Join(g.item.Path, sourcesName)); err != nil {
-			g.Close()
-			return nil, err
-		}
-		if g.filled = info.ModTime().UnixNano(); g.sources.Entries == nil || c.Spoils != nil && slices.ContainsFunc(tree.Diff(g.sources.Tree(), t), c.Spoils) {
-			g.Close()
-			g.item, g.sources, g.spoiled = nil, nil, true
-		}
+	if g.item == nil || !c.ByMTime {
+		return g, nil
+	}
+	info, err := os.Stat(g.item.Path)
+	if err != nil {
+		g.Close()
+		return nil, err
+	}
+	g.sources, g.filled = s.readSources(filepath.Join(g.item.Path, sourcesName)), info.ModTime().UnixNano()
+	g.spoiled = g.sources.list.Files == nil
+	for _, change := range tree.Diff(&g.sources.list, t) {
+		g.spoiled = g.spoiled || c.Spoils != nil && c.Spoils(change)
+		g.unsettled = g.unsettled || isSymlink(change.Old) || isSymlink(change.New) || c.Unsettles != nil && c.Unsettles(change)
+	}
+	if g.spoiled {
+		g.Close()
+		g.item, g.sources = nil, nil
 	}
 	return g, nil
+}
+
+func isSymlink(file *tree.File) bool { return file != nil && file.Mode == tree.Symlink }
+
+// sources is what a generation was built from. Its list is a tree with no folders or id.
+type sources struct {
+	*snapshot.Manifest
+	list tree.Tree
+}
+
+func (s *Store) readSources(path string) *sources {
+	var stat syscall.Stat_t
+	_ = syscall.Stat(path, &stat) // a manifest that is missing reads as empty
+	key := [2]int64{int64(stat.Ino), stat.Mtim.Nano()}
+	if known, ok := s.sources.Load(key); ok {
+		return known.(*sources)
+	}
+	read := &sources{Manifest: snapshot.ReadManifest(path)}
+	for _, entry := range read.Entries {
+		read.list.Files = append(read.list.Files, entry.File)
+	}
+	s.sources.Store(key, read)
+	return read
 }
 
 // Close lets the generation be removed.
@@ -119,7 +157,9 @@ func (g *Generation) Fill(layer *sandbox.Layer, manifest string) error {
 		if err := errors.Join(os.Mkdir(dir, 0o700), layer.Flatten(to)); err != nil {
 			return err
 		} else if g.ByMTime {
-			return os.Link(manifest, filepath.Join(dir, sourcesName))
+			if err := os.Link(manifest, filepath.Join(dir, sourcesName)); err != nil {
+				return err
+			}
 		} else if latest != nil && (g.item == nil || latest.Path != g.item.Path) {
 			if err := addMissing(filepath.Join(latest.Path, filesName), to); err != nil {
 				return err
@@ -151,7 +191,7 @@ func Earliest(generations []*Generation, file tree.File) (earliest int64, differ
 		switch built := g.sources.Entry(file.Path); {
 		case built == nil:
 			earliest, differs = max(earliest, g.filled+1), true
-		case built.File == file: // it may have been raised for an older fill, whose output is still there
+		case built.File == file && !g.unsettled: // it may have been raised for an older fill, whose output is still there
 			earliest = max(earliest, built.Stamp.MTime)
 		default:
 			nextSecond := time.Unix(0, built.Stamp.MTime).Truncate(time.Second).Add(time.Second) // Python compares whole seconds

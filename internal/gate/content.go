@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"aether/internal/secrets"
+	"aether/internal/snapshot"
 	"aether/internal/tree"
 )
 
@@ -40,6 +41,8 @@ func (j *judgement) content(ctx context.Context) error {
 		}
 		if j.workspace.IsPrivate(file.Path) || j.Hider.Hides(file.Path, traits) {
 			j.refuse(file.Path, Sensitive, "would be a hidden file; if it holds no secret, declare it with --public")
+		} else if folder := snapshot.EnvironmentMarkedBy(j.to, file.Path); folder != "" && j.from.File(file.Path) == nil {
+			j.refuse(file.Path, Sensitive, "would make %s a virtualenv, which is in no baseline; if it is a test's input, declare it with --public", folder)
 		} else if len(sightings) > 0 {
 			found[file.Path] = sightings
 		}

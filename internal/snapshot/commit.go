@@ -44,7 +44,7 @@ func (w *Workspace) listCommit(ctx context.Context, repository *git.Repository, 
 		return nil, err
 	}
 	sources := []source{{repository: repository}}
-	for _, entry := range withoutEnvironments(entries) {
+	for _, entry := range entries {
 		if entry.Path = prefix + entry.Path; !tree.IsSafePath(entry.Path) {
 			return nil, problem.New(problem.Usage, "commit %.12s has the path %q, which git itself would not check out", commit, entry.Path)
 		}
@@ -65,13 +65,19 @@ func (w *Workspace) listCommit(ctx context.Context, repository *git.Repository, 
 
 // SnapshotCommit stores a commit's tree, with its submodules as plain files, less what hider hides.
 func (w *Workspace) SnapshotCommit(ctx context.Context, commit string, hider secrets.Hider) (*Baseline, error) {
+	return w.importCommit(ctx, commit, hider, withoutEnvironments)
+}
+
+// importCommit stores those of a commit's files that keep returns.
+func (w *Workspace) importCommit(ctx context.Context, commit string, hider secrets.Hider, keep func([]git.Entry) []git.Entry) (*Baseline, error) {
 	sources, err := w.listCommit(ctx, w.Repository, commit, "")
 	if err != nil {
 		return nil, err
 	}
 	var entries []Entry
-	for _, s := range sources {
-		for _, entry := range s.entries {
+	for i := range sources {
+		sources[i].entries = keep(sources[i].entries)
+		for _, entry := range sources[i].entries {
 			entries = append(entries, Entry{File: tree.File{Path: entry.Path, Mode: entry.Mode, Size: entry.Size}})
 		}
 	}

@@ -114,3 +114,23 @@ func (w *Workspace) Controls(ctx context.Context, paths []string) (hooks, settin
 func (w *Workspace) IsPrivate(path string) bool {
 	return w.private != "" && files.Within(path, w.private)
 }
+
+// Tracker returns a function that reports whether any repository in the working tree tracks a path, or anything under it. In doubt it says yes.
+func (w *Workspace) Tracker(ctx context.Context) func(path string) bool {
+	known := map[string]*rules{}
+	return func(path string) bool {
+		return slices.ContainsFunc(append(tree.Parents(path), "", path), func(top string) bool {
+			repository := w.program.Open(filepath.Join(w.Root, top))
+			if repository == nil || top == path {
+				return repository != nil
+			} else if known[top] == nil {
+				tracked, err := repository.Tracked(ctx, w.dir)
+				if err != nil {
+					return true
+				}
+				known[top] = &rules{top: strings.TrimPrefix(top+"/", "/"), tracked: tracked}
+			}
+			return known[top].tracks(path, true)
+		})
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"aether/internal/git"
 	"aether/internal/pattern"
 	"aether/internal/phrase"
 	"aether/internal/problem"
@@ -19,11 +20,12 @@ func (w *Workspace) Revision(ctx context.Context, onto *tree.Tree, head, tip str
 	if err != nil {
 		return nil, nil, err
 	}
-	before, err := w.SnapshotCommit(ctx, fork, hider)
+	all := func(entries []git.Entry) []git.Entry { return entries } // the gate must see the whole change
+	before, err := w.importCommit(ctx, fork, hider, all)
 	if err != nil {
 		return nil, nil, err
 	}
-	after, err := w.SnapshotCommit(ctx, tip, hider)
+	after, err := w.importCommit(ctx, tip, hider, all)
 	if err != nil {
 		return nil, nil, err
 	}

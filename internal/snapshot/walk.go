@@ -82,7 +82,7 @@ func (w *walker) visit(ctx context.Context, folder *files.Folder, prefix string,
 	if err != nil {
 		return err
 	}
-	if prefix != "" && isEnvironment(folder, names) && (!r.tracks(prefix[:len(prefix)-1], true) || w.dropsTracked && tracksEnvironment(r, prefix)) {
+	if w.isEnvironment(folder, prefix, names, r) {
 		w.leaveOut(child{Entry: Entry{File: tree.File{Path: prefix}}})
 		return nil
 	} else if prefix != "" {

@@ -70,11 +70,31 @@ func isUsers(info fs.FileInfo) bool {
 // Close lets what Prepare made be replaced.
 func (r *Ready) Close() { r.item.Close() }
 
-// Mount returns a new view, whose files go in dir. The caller removes that.
-func (r *Ready) Mount(dir string) (sandbox.Mount, error) {
-	if r.isFile {
-		return sandbox.Mount{Kind: sandbox.Writable, Source: dir, Target: r.Target}, sandbox.CopyFile(r.Source, dir)
+// IsFile reports whether the supply is a single file, which is not mounted but copied.
+func (r *Ready) IsFile() bool { return r.isFile }
+
+// CopyTo puts a file at a path under root, unless something is in the way. Takeback removes it if it is still the same.
+func (r *Ready) CopyTo(root, path string) (takeBack func(), err error) {
+	target := filepath.Join(root, path)
+	if _, barred := sandbox.MakeFolders(root, filepath.Dir(path)); barred != nil {
+		return func() {}, nil
+	} else if err := sandbox.CopyFile(r.Source, target); errors.Is(err, fs.ErrExist) {
+		return func() {}, nil
+	} else if err != nil {
+		return nil, err
 	}
+	copied, err := os.Lstat(target)
+	return func() {
+		if actual, _ := filepath.EvalSymlinks(target); actual == target {
+			if now, err := os.Lstat(target); err == nil && os.SameFile(now, copied) && now.ModTime().Equal(copied.ModTime()) {
+				_ = os.Remove(target) // else it is left behind as an ignored file
+			}
+		}
+	}, err
+}
+
+// Mount returns a new view of a folder, whose files go in dir. The caller removes that.
+func (r *Ready) Mount(dir string) (sandbox.Mount, error) {
 	layer, err := sandbox.NewLayer(r.base, dir)
 	if err != nil {
 		return sandbox.Mount{}, err

@@ -31,6 +31,8 @@ func makefile() toolchain {
 	return toolchain{name: "make", programs: append(programs, program{name: "clang", marker: "lib*/clang"}), equip: equipMake, suites: makeSuites}
 }
 
+var headerExtensions = []string{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".def", ""}
+
 var enablesTesting = regexp.MustCompile(`(?im)^[ \t]*(enable_testing[ \t]*\(|include[ \t]*\([ \t]*CTest\b)`)
 
 func cmakeSuites(p *Project) (suites []suite) {
@@ -54,6 +56,8 @@ func equipCMake(p *Project, kit *Kit) {
 	// A build folder remembers the first value of each option, and keeps its copies of files that have since gone.
 	kit.Caches = append(kit.Caches, buildcache.Cache{Target: cmakeBuild, ByMTime: true, Exclusive: true, Spoils: func(change tree.Change) bool {
 		return change.New == nil || path.Base(change.Path) == "CMakeLists.txt" || strings.HasSuffix(change.Path, ".cmake")
+	}, Unsettles: func(change tree.Change) bool { // a new header may come before one of the same name
+		return change.Old == nil && slices.Contains(headerExtensions, path.Ext(change.Path))
 	}})
 }
 

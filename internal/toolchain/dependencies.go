@@ -87,13 +87,14 @@ func (d *Dependencies) addInstalled(p *Project, base string) {
 		found := supply.Supply{Source: realPath(base, entry), Target: filepath.Join(p.Root, entry)}
 		isLink, isHosts := found.Source != filepath.Join(base, entry), base == p.Root
 		switch {
-		case d.at(found.Target) != nil || found.Source == "" || isLink && !isHosts: // set-up's links are not the host's to follow
+		case d.at(found.Target) != nil || found.Source == "" || isLink && (!isHosts || p.Tracks(entry)): // only the user's own links are followed
 			continue
 		case isEnvironment(found.Source):
 			// One of the host's is bound to the host's Python.
-			if isHosts && (p.Image != nil || !p.installs().showInterpreter(found.Source)) || isLink && !p.installs().showEnvironment(found.Source) {
+			if isHosts && (p.Image != nil || !p.installs().showInterpreter(found.Source, func() bool { return p.Tracks(entry) })) || isLink && !p.installs().showEnvironment(found.Source) {
 				continue
 			}
+			found.Without = append(glob(found.Source, ".env*"), privateEntries...)
 			d.environments = append(d.environments, environment{p.ownerOf(entry), found.Target, found.Source})
 		case path.Base(entry) == "node_modules" && filepath.Base(found.Source) == "node_modules":
 			// Bundlers keep what they have compiled here, hidden files included, and some go by mtime.

@@ -19,8 +19,8 @@ type suite struct {
 	install [][]string
 	// lacksDependencies says that it needs some, and that the user has installed none.
 	lacksDependencies bool
-	// covered says that a check further up may well run these tests too.
-	covered bool
+	// nested says that it is a part of a project with a check of its own, and covered that this check runs these tests too.
+	nested, covered bool
 	// fallback says that it is a guess, to be made only where no other toolchain has found tests.
 	fallback bool
 
@@ -100,6 +100,8 @@ func (p *Project) Detect(willSetUp bool) (detection Detection, err error) {
 			check.Standby, check.Paths = config.Elsewhere, whole
 		case s.lacksDependencies && anyReady && !willSetUp:
 			check.Standby, check.Paths = config.NotInstalled, pattern.Set{path.Join(whole[0], s.toolchain.sources)}
+		case s.nested && s.Dir != here:
+			check.Paths = whole
 		}
 		if check.Standby != config.Elsewhere {
 			detection.LacksDependencies = detection.LacksDependencies || s.lacksDependencies

@@ -57,7 +57,7 @@ func nodeSuites(p *Project) (suites []suite) {
 			s.Args[0] = "npm"
 		}
 		if above := nearest(path.Dir(dir), tested); dir != "." && above != "" {
-			s.covered = top != dir || runsWorkspaces.MatchString(readNodeManifest(p.text(above, "package.json")).Scripts["test"])
+			s.nested, s.covered = top != dir, top != dir && runsWorkspaces.MatchString(readNodeManifest(p.text(above, "package.json")).Scripts["test"])
 		}
 		if len(readNodeManifest(p.text(dir, "package.json")).needs())+len(readNodeManifest(p.text(top, "package.json")).needs()) > 0 {
 			s.install = [][]string{p.nodeInstall(top, manager)}

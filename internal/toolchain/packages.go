@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"aether/internal/tree"
 )
@@ -12,14 +13,17 @@ import (
 // otherManifests are of package managers that set-up can run, though aether knows no more of them.
 var otherManifests = []string{"Gemfile", "Gemfile.lock", "composer.json", "composer.lock", "mix.exs", "mix.lock", "bun.lock", "bun.lockb"}
 
-// Manifests returns the files that decide what set-up installs.
-func (p *Project) Manifests() (manifests []tree.File) {
+// Manifests returns the files that decide what set-up installs, those that its commands name among them.
+func (p *Project) Manifests(commands ...[]string) (manifests []tree.File) {
 	patterns := otherManifests
 	for _, t := range toolchains() {
 		patterns = slices.Concat(patterns, t.manifests)
 	}
-	for _, file := range append(p.named(patterns...), p.requirementFolders()...) {
-		manifests = append(manifests, *p.Tree.File(file))
+	patches := slices.DeleteFunc(p.named("*.patch"), func(file string) bool { return path.Base(path.Dir(file)) != "patches" })
+	for _, name := range slices.Concat(p.named(patterns...), p.requirementFolders(), patches, strings.Fields(strings.Join(slices.Concat(commands...), " "))) {
+		if file := p.Tree.File(path.Clean(strings.Trim(name, ";"))); file != nil {
+			manifests = append(manifests, *file)
+		}
 	}
 	return manifests
 }
@@ -33,10 +37,11 @@ type Additions struct {
 
 // WouldMiss reports whether checks with these dependencies could pass on the versions from before the additions.
 func (p *Project) WouldMiss(added Additions, d Dependencies) bool {
+	python := pythonSuites(p)
 	return slices.ContainsFunc(added.unchecked, func(dir string) bool {
 		return d.isSetUp || activeIn(dir, d.environments) != nil || slices.ContainsFunc(slices.Collect(upFrom(dir)), func(above string) bool {
 			return d.at(filepath.Join(p.Root, above, "node_modules")) != nil || d.at(filepath.Join(p.Root, above, ".pnp.cjs")) != nil
-		}) || slices.ContainsFunc(pythonSuites(p), func(s suite) bool { return within(dir, s.Dir) && !s.fallback }) // on the machine's own packages
+		}) || slices.ContainsFunc(python, func(s suite) bool { return within(dir, s.Dir) && !s.fallback }) // on the machine's own packages
 	})
 }
 

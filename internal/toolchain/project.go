@@ -30,20 +30,22 @@ type Project struct {
 	Folder string // where the user stands
 	Tree   *tree.Tree
 	Read   func(tree.File) ([]byte, error)
+	// Tracks reports whether git has a path that the tree lacks. Such a file came with the repository, and is not the user's own.
+	Tracks func(path string) bool
 	Image  *images.Image // nil for the host's programs
 
-	err          error // the first from Read
-	byName       map[string][]string
-	contents     map[string][]byte
-	kit          *Kit
-	found        *installs
-	environments []environment // the user's own, once they are known
+	err               error // the first from Read
+	byName, byPattern map[string][]string
+	contents          map[string][]byte
+	kit               *Kit
+	found             *installs
+	environments      []environment // the user's own, once they are known
 }
 
 // named lists the project's own files whose name matches one of the patterns.
 func (p *Project) named(patterns ...string) (paths []string) {
 	if p.byName == nil {
-		p.byName = map[string][]string{}
+		p.byName, p.byPattern = map[string][]string{}, map[string][]string{}
 		for _, file := range p.Tree.Files {
 			if name := path.Base(file.Path); !strings.Contains("/"+file.Path, "/node_modules/") {
 				p.byName[name] = append(p.byName[name], file.Path)
@@ -55,11 +57,16 @@ func (p *Project) named(patterns ...string) (paths []string) {
 			paths = append(paths, p.byName[pattern]...)
 			continue
 		}
-		for name, list := range p.byName {
-			if matchesName(pattern, name) {
-				paths = append(paths, list...)
+		if _, ok := p.byPattern[pattern]; !ok {
+			p.byPattern[pattern] = nil
+			for name, list := range p.byName {
+				if matchesName(pattern, name) {
+					p.byPattern[pattern] = append(p.byPattern[pattern], list...)
+				}
 			}
+			slices.Sort(p.byPattern[pattern])
 		}
+		paths = append(paths, p.byPattern[pattern]...)
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)

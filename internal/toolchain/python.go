@@ -13,6 +13,7 @@ import (
 
 	"aether/internal/buildcache"
 	"aether/internal/config"
+	"aether/internal/tree"
 )
 
 var (
@@ -76,21 +77,42 @@ func (p *Project) pythonSuite(dir string, tests []string) suite {
 	environment := p.environmentFor(dir)
 	installed := p.sitePackages(environment)
 	hasPytest := slices.ContainsFunc(installed, func(site site) bool { return exists(site.source, "pytest") })
-	switch first := strings.Split(strings.TrimPrefix(tests[0], dir+"/"), "/")[0]; {
+	switch {
 	case p.mentionsPytest(dir, tests) || hasPytest && !p.has(dir, "manage.py"):
 		s.Args, s.Runner, s.lacksDependencies = []string{"python3", "-m", "pytest"}, "pytest", !hasPytest
 	case p.has(dir, "manage.py"):
 		s.Args = []string{"python3", "manage.py", "test"}
-	case p.Tree.HasFolder(path.Join(dir, first)) && !p.has(dir, first+"/__init__.py"): // discovery enters only packages
-		s.Args = []string{"python3", "-m", "unittest", "discover", "-s", first}
 	default:
-		s.Args = []string{"python3", "-m", "unittest", "discover"}
+		s.Args = p.unittestCommand(dir, tests)
 	}
 	if p.Tree.HasFolder(path.Join(dir, "src")) && !p.has(dir, "src/__init__.py") {
 		s.Env = []string{"PYTHONPATH=src"}
 	}
 	s.install = p.pythonInstall(dir, s.Runner == "pytest")
 	return s
+}
+
+// unittestCommand reaches all of the tests. Discovery takes only test*.py, and enters only packages.
+func (p *Project) unittestCommand(dir string, tests []string) []string {
+	var tops []string
+	for _, file := range tests {
+		tops = append(tops, strings.Split(strings.TrimPrefix(file, dir+"/"), "/")[0])
+	}
+	tops = slices.Compact(slices.Sorted(slices.Values(tops)))
+	reachesAll := func(start string) bool {
+		return !slices.ContainsFunc(tests, func(file string) bool {
+			return !strings.HasPrefix(path.Base(file), "test") || !within(path.Dir(file), start) || slices.ContainsFunc(tree.Parents(file), func(folder string) bool {
+				return !within(start, folder) && !p.has(folder, "__init__.py")
+			})
+		})
+	}
+	switch {
+	case reachesAll(dir):
+		return []string{"python3", "-m", "unittest", "discover"}
+	case reachesAll(path.Join(dir, tops[0])):
+		return []string{"python3", "-m", "unittest", "discover", "-s", tops[0]}
+	}
+	return slices.Concat([]string{"find"}, tops, strings.Fields("( -name test_*.py -o -name *_test.py -o -name tests.py ) -exec python3 -m unittest {} +"))
 }
 
 var plainTestFunction = regexp.MustCompile(`(?m)^(async )?def test|^class Test\w*:|^(import|from) pytest\b`)
@@ -125,7 +147,7 @@ func (p *Project) pythonInstall(dir string, withPytest bool) [][]string {
 	}
 	var wanted []string
 	manifest := fromTOML[pyproject](p.text(dir, "pyproject.toml"))
-	if target := "./" + strings.TrimPrefix(dir, "."); p.distribution(dir) != "" {
+	if target := "./" + strings.TrimPrefix(dir, "."); p.distributionNames(dir) != nil {
 		for _, name := range []string{"test", "tests", "testing"} {
 			if manifest.Project.OptionalDependencies[name] != nil {
 				target += "[" + name + "]"

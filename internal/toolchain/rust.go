@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -17,6 +18,7 @@ import (
 	"aether/internal/config"
 	"aether/internal/pattern"
 	"aether/internal/supply"
+	"aether/internal/tree"
 )
 
 var rustArchitecture = map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
@@ -69,7 +71,7 @@ func rustSuites(p *Project) (suites []suite) {
 			s.Args = append(s.Args, "--workspace")
 		}
 		// A crate under another is mostly its fuzzer or its macros, and has no test of its own.
-		if s.covered = dir != "." && nearest(path.Dir(dir), crates) != ""; !s.covered || p.hasRustTests(dir) {
+		if s.nested = dir != "." && nearest(path.Dir(dir), crates) != ""; !s.nested || p.hasRustTests(dir) {
 			suites = append(suites, s)
 		}
 	}
@@ -94,9 +96,25 @@ func equipRust(p *Project, kit *Kit) {
 	store.Env, store.Files = []string{"CARGO_HOME=" + store.Target}, map[string]string{"config.toml": cargoSources(&Registries{})}
 	for _, top := range slices.Compact(slices.Sorted(slices.Values(tops))) {
 		store.Only = append(store.Only, cachedCrates(store.Source, p.textHere(top, "Cargo.lock"))...)
-		kit.Caches = append(kit.Caches, buildcache.Cache{Target: filepath.Join(p.Root, top, "target"), Folder: top, ByMTime: true})
+		kit.Caches = append(kit.Caches, buildcache.Cache{Target: filepath.Join(p.Root, top, "target"), Folder: top, ByMTime: true, Settle: removeRustPrograms, Unsettles: addsRustFile})
 	}
 	kit.Stores, kit.OfflineEnv = append(kit.Stores, store), append(kit.OfflineEnv, "CARGO_NET_OFFLINE=true")
+}
+
+func addsRustFile(change tree.Change) bool {
+	return change.Old == nil && path.Ext(change.Path) == ".rs"
+}
+
+// removeRustPrograms keeps a test from running a program whose source has gone. Cargo links those that it still has again.
+func removeRustPrograms(target string) error {
+	for _, pattern := range []string{"debug/*", "release/*", "*/debug/*", "*/release/*", "*/examples/*"} {
+		for _, name := range glob(target, pattern) {
+			if file := filepath.Join(target, name); realPath(file) == file {
+				_ = syscall.Unlink(file) // folders stay
+			}
+		}
+	}
+	return nil
 }
 
 var crateWord = regexp.MustCompile(`^\w[\w.+-]*$`)

@@ -2,6 +2,8 @@ package toolchain
 
 import (
 	"cmp"
+	"encoding/json"
+	"net/url"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -63,26 +65,54 @@ func (p *Project) sitePackages(e *environment) (sites []site) {
 }
 
 var (
-	setupName  = regexp.MustCompile(`\bname\s*=\s*['"]([\w.-]+)['"]`)
+	setupName  = regexp.MustCompile(`(?i)name\s*=\s*['"]([\w.-]+)['"]`)
 	separators = regexp.MustCompile(`[-_.]+`)
 )
 
 func normalName(name string) string { return strings.ToLower(separators.ReplaceAllString(name, "_")) }
 
-// distribution returns the name under which the project in dir would be installed, or "".
-func (p *Project) distribution(dir string) string {
+// distributionNames lists the names under which the project in dir may be installed: none if it cannot be.
+func (p *Project) distributionNames(dir string) (names []string) {
 	manifest := fromTOML[pyproject](p.text(dir, "pyproject.toml"))
-	names := []string{manifest.Project.Name, manifest.Tool.Poetry.Name, fromINI(p.text(dir, "setup.cfg")).Section("metadata").Key("name").String()}
-	return normalName(cmp.Or(append(names, captures(setupName, p.text(dir, "setup.py"))...)...))
+	if name := cmp.Or(manifest.Project.Name, manifest.Tool.Poetry.Name, fromINI(p.text(dir, "setup.cfg")).Section("metadata").Key("name").String()); name != "" {
+		return []string{normalName(name)}
+	} else if !p.has(dir, "setup.py") {
+		return nil
+	}
+	// Only running it would tell. It is mostly in there, or that of a package.
+	names = append(captures(setupName, p.text(dir, "setup.py")), path.Base(filepath.Join(p.Root, dir)))
+	for _, folder := range p.foldersWith("__init__.py") {
+		if within(folder, dir) && slices.Contains(sourceRoots, cmp.Or(strings.TrimPrefix(strings.TrimPrefix(path.Dir(folder), dir), "/"), ".")) {
+			names = append(names, path.Base(folder))
+		}
+	}
+	for i, name := range names {
+		names[i] = normalName(name)
+	}
+	return names
 }
+
+// installedFrom returns the folder of the project that pip says it has installed a distribution from, or "".
+func (p *Project) installedFrom(site, record string) string {
+	var origin struct{ URL string }
+	_ = json.Unmarshal(readFile(site, record, "direct_url.json"), &origin) // one from an index has no such file
+	if address, err := url.Parse(origin.URL); err == nil && address.Scheme == "file" && files.Within(address.Path, p.Root) {
+		return nearest(path.Join(".", address.Path[len(p.Root):]), p.foldersWith(pythonProjectFiles...))
+	}
+	return ""
+}
+
+var sourceRoots = []string{"src", ".", "lib", "python", "source"}
 
 // linkPythonSources puts links to the project's own packages wherever a copy of them is installed. Tests would import that copy.
 func (p *Project) linkPythonSources(d *Dependencies) {
 	projects := map[string]string{}
 	for _, dir := range p.projects("pyproject.toml", "setup.py", "setup.cfg") {
-		projects[p.distribution(dir)] = dir
+		for _, name := range p.distributionNames(dir) {
+			projects[name] = dir
+		}
 	}
-	if delete(projects, ""); len(projects) == 0 {
+	if len(projects) == 0 {
 		return
 	}
 	sites := p.sitePackages(nil)
@@ -96,6 +126,9 @@ func (p *Project) linkPythonSources(d *Dependencies) {
 		for _, record := range glob(site.source, "*.*-info") {
 			name, _, _ := strings.Cut(strings.TrimSuffix(record, path.Ext(record)), "-")
 			dir, isOwn := projects[normalName(name)]
+			if from := p.installedFrom(site.source, record); from != "" {
+				dir, isOwn = from, true
+			}
 			if !isOwn {
 				continue
 			}
@@ -146,7 +179,7 @@ func installedModules(site, record string) (tops []string) {
 
 // sourceOf returns where the project in dir has a package or a module, or "".
 func (p *Project) sourceOf(dir, top string) string {
-	for _, root := range []string{"src", ".", "lib", "python", "source"} {
+	for _, root := range sourceRoots {
 		if source := path.Join(dir, root, top); p.has(source, "__init__.py") || p.Tree.File(source) != nil {
 			return source
 		}

@@ -21,12 +21,14 @@ func project(root, folder string, entries ...string) *Project {
 		id, _ := tree.HashBlob(strings.NewReader(content), int64(len(content)))
 		list, contents[path] = append(list, tree.File{Path: path, Mode: tree.Regular, ID: id}), content
 	}
-	return &Project{Root: root, Folder: folder, Tree: tree.New(list), Read: func(file tree.File) ([]byte, error) { return []byte(contents[file.Path]), nil }}
+	return &Project{Root: root, Folder: folder, Tree: tree.New(list), Tracks: func(string) bool { return false }, Read: func(file tree.File) ([]byte, error) { return []byte(contents[file.Path]), nil }}
 }
 
 func TestDetect(t *testing.T) {
 	t.Setenv("PATH", "")
 	const mocha, needy = `={"scripts":{"test":"mocha"}}`, `={"scripts":{"test":"mocha"},"dependencies":{"a":"1"}}`
+	root := t.TempDir() // with a virtualenv that has no pytest
+	testenv.Shell(t, root, "mkdir -p .venv/bin; touch .venv/pyvenv.cfg; ln -s /bin/true .venv/bin/python")
 	for _, c := range []struct{ folder, files, want string }{
 		{".", "go.mod | a.go | d/a_test.go", "test: go test ./..."},
 		{".", "a_test.go", ""},
@@ -42,9 +44,11 @@ func TestDetect(t *testing.T) {
 		{".", `package.json={"scripts":{"test":"echo \"Error: no test specified\" && exit 1"}}`, ""},
 		{".", `package.json={"scripts":{"test":"npm run lint && tsc","lint":"eslint . && npm test"}}`, ""},
 		{".", `package.json={"workspaces":["p/*"]} | p/a/package.json` + mocha + " | p/b/package.json={}", "test:p/a: CI=true npm test"},
-		{".", `package.json={"workspaces":["p/*"],"scripts":{"test":"jest"}} | p/a/package.json` + mocha, "test: CI=true npm test; test:p/a[p/a/**]elsewhere: CI=true npm test"},
+		{".", `package.json={"workspaces":["p/*"],"scripts":{"test":"jest"}} | p/a/package.json` + mocha, "test: CI=true npm test; test:p/a[p/a/**]: CI=true npm test"},
+		{".", `package.json={"workspaces":["p/*"],"scripts":{"test":"turbo test"}} | p/a/package.json` + mocha, "test: CI=true npm test; test:p/a[p/a/**]elsewhere: CI=true npm test"},
 		{"p/a", `package.json={"workspaces":["p/*"],"scripts":{"test":"jest"}} | p/a/package.json` + mocha, "test[**]elsewhere: CI=true npm test; test:p/a: CI=true npm test"},
 		{".", "setup.py | tests/test_a.py=def test_a(): pass", "test: python3 -m pytest"},
+		{".", "t/test_a.py | t/sub/test_b.py | u/c_test.py", "test: find t u '(' -name 'test_*.py' -o -name '*_test.py' -o -name tests.py ')' -exec python3 -m unittest '{}' +"},
 		{".", "manage.py | app/tests.py", "test: python3 manage.py test"},
 		{".", "pyproject.toml | app.py", ""},
 		{".", "Cargo.toml=[workspace] | a/Cargo.toml | fuzz/Cargo.toml=[workspace]", "test: cargo test --workspace"},
@@ -52,7 +56,7 @@ func TestDetect(t *testing.T) {
 		{".", "CMakeLists.txt=# enable_testing() | Makefile=test := 1\nall check: x", "test: make check"},
 		{".", "pom.xml | build.gradle | m/pom.xml", "test: mvn --batch-mode --offline test"},
 	} {
-		found, err := project(t.TempDir(), c.folder, strings.Split(c.files, " | ")...).Detect(false)
+		found, err := project(root, c.folder, strings.Split(c.files, " | ")...).Detect(false)
 		testenv.Must(t, err)
 		var got []string
 		for _, check := range found.Checks {

@@ -86,7 +86,7 @@ func (p *Project) environmentsElsewhere() (found []environment) {
 
 // showEnvironment shows one that is outside the project.
 func (in *installs) showEnvironment(root string) bool {
-	if in.isShared(root) || !in.showInterpreter(root) {
+	if in.isShared(root) || !in.showInterpreter(root, func() bool { return false }) {
 		return false
 	}
 	in.showFolder(root)
@@ -94,7 +94,8 @@ func (in *installs) showEnvironment(root string) bool {
 }
 
 // showInterpreter shows the Python that an environment was made from, and each link on the way to it.
-func (in *installs) showInterpreter(environment string) bool {
+// One that came with the repository gets no Python that sandboxes do not have anyway.
+func (in *installs) showInterpreter(environment string, isTracked func() bool) bool {
 	if exists(environment, "conda-meta") {
 		return true
 	}
@@ -112,10 +113,12 @@ func (in *installs) showInterpreter(environment string) bool {
 	if filepath.Dir(python) == filepath.Dir(hops[0]) { // a copy
 		python = filepath.Join(fromINI(readFile(environment, "pyvenv.cfg")).Section("").Key("home").String(), "python3")
 	}
-	// The environment may have come with the repository, so only a real installation of Python is shown.
-	// It keeps the path by which it is named, or Python would not find its library.
+	// Only a real installation of Python is shown. It keeps the path by which it is named, or Python would not find its library.
 	root := filepath.Dir(filepath.Dir(python))
-	if !filepath.IsAbs(python) || !files.IsELF(python) || !images.IsSystem(python) && !in.show(root, pythonProgram) {
+	if !images.IsSystem(python) && !slices.Contains(in.tools.Shown, root) && isTracked() {
+		in.notes = append(in.notes, fmt.Sprintf("the virtualenv %s is left out: git tracks it, and its Python is not the one on your PATH", environment))
+		return false
+	} else if !filepath.IsAbs(python) || !files.IsELF(python) || !images.IsSystem(python) && !in.show(root, pythonProgram) {
 		in.notes = append(in.notes, fmt.Sprintf("the virtualenv %s is left out: its Python, %s, is gone or has no folder of its own", environment, python))
 		return false
 	}

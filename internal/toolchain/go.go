@@ -11,17 +11,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/module"
 
 	"aether/internal/buildcache"
 	"aether/internal/config"
-	"aether/internal/files"
 	"aether/internal/pattern"
 	"aether/internal/supply"
-	"aether/sandbox"
 )
 
 var goProgram = program{name: "go", marker: "pkg/tool", versionFile: ".go-version"}
@@ -122,37 +118,8 @@ func equipGo(p *Project, kit *Kit) {
 	}
 	const cache = "/.aether/cache/go"
 	kit.Stores = append(kit.Stores, store)
-	kit.Caches = append(kit.Caches, buildcache.Cache{Target: cache, Env: []string{"GOCACHE=" + cache}, Settle: expireTestResults})
+	kit.Caches = append(kit.Caches, buildcache.Cache{Target: cache, Env: []string{"GOCACHE=" + cache}, Settle: settleGoCache})
 	p.preferDownloadedGo(store.Source, modules)
-}
-
-// cachedModule lists what the user's module cache may have for one line of a go.sum.
-func cachedModule(cache, path, version, hash string) []string {
-	version, onlyGoMod := strings.CutSuffix(version, "/go.mod")
-	path, pathErr := module.EscapePath(path) // these also refuse anything that could leave the cache
-	version, versionErr := module.EscapeVersion(version)
-	download := filepath.Join("cache", "download", path, "@v", version)
-	switch {
-	case pathErr != nil || versionErr != nil:
-		return nil
-	case onlyGoMod:
-		return []string{download + ".mod", download + ".info"}
-	// Only a project that has seen the module knows its hash; a guessed name gets no source.
-	case strings.TrimSpace(string(readFile(cache, download+".ziphash"))) != hash:
-		return nil
-	case exists(cache, download+".partial"):
-		return []string{download + ".ziphash", download + ".zip"}
-	}
-	return []string{download + ".ziphash", download + ".zip", path + "@" + version}
-}
-
-// expireTestResults does what `go clean -testcache` does. Go would pass a test on its old result though a script that it runs has changed.
-func expireTestResults(cache string) error {
-	expiry := sandbox.File{Path: "testexpire.txt", Mode: 0o644, Content: fmt.Sprintln(time.Now().UnixNano())}
-	if err := files.RemoveAll(filepath.Join(cache, expiry.Path)); err != nil {
-		return err
-	}
-	return expiry.Write(cache)
 }
 
 // releaseName keeps a go.mod, which is not trusted, from naming a path.
