@@ -65,6 +65,9 @@ func (s Store) ImportArchive(ctx context.Context, archive io.Reader, how Import)
 		}
 		return err
 	})
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, problem.New(problem.Usage, "it is cut short, or is no tar file").Hint("save or copy it again; unpack any compression but gzip first")
+	}
 	return image, err
 }
 
@@ -169,6 +172,8 @@ func pick(names [][]string, wanted string) (index int, chosen string, err error)
 	switch {
 	case len(names) != 1:
 		return 0, "", problem.New(problem.Usage, "it holds %d images", len(names)).Hint("choose with --name: %s", fmt.Sprint(known))
+	case wanted == HostName+":latest":
+		return 0, "", problem.New(problem.Usage, "%s is the name of this machine's programs", HostName)
 	case wanted != "":
 		return 0, wanted, nil
 	case len(known) == 0:

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -125,12 +126,15 @@ func (j *job) stockForChange(ctx context.Context, candidate *tree.Tree, e *evide
 	if added.Packages != nil {
 		e.packages = &store.Packages{Count: len(added.Packages), New: added.Packages[:min(len(added.Packages), listed)], SetUp: j.settings.SetupCandidate}
 	}
-	if run := j.settings.Setup.Run; j.settings.SetupCandidate && !slices.Equal(before.Manifests(run...), after.Manifests(run...)) {
+	run := j.settings.Setup.Run
+	scriptsDiffer := run != nil && !slices.Equal(before.SetupScripts(run), after.SetupScripts(run))
+	if j.settings.SetupCandidate && (scriptsDiffer || !slices.Equal(before.Manifests(), after.Manifests())) {
 		return j.stockFor(ctx, candidate)
 	}
 	stock, err := j.baselineStock(ctx)
-	if err == nil && e.packages != nil {
-		e.packages.Untested = before.WouldMiss(added, stock.Dependencies)
+	if err == nil && (e.packages != nil || scriptsDiffer) {
+		e.packages = cmp.Or(e.packages, &store.Packages{New: []string{}})
+		e.packages.Untested = scriptsDiffer || before.WouldMiss(added, stock.Dependencies)
 	}
 	return stock, err
 }

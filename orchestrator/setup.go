@@ -27,7 +27,7 @@ var errSetup = errors.New("set-up failed")
 // setUp returns the folder with what set-up installs for t. It runs set-up only if no earlier run has.
 func (j *job) setUp(ctx context.Context, t *tree.Tree) (string, error) {
 	project, settings := j.projectOf(ctx, t), j.settings
-	inputs := project.Manifests(settings.Setup.Run...)
+	inputs := append(project.Manifests(), project.SetupScripts(settings.Setup.Run)...)
 	key := []any{settings.ImageID, j.projectOf(ctx, j.baseline.Tree).Programs(), settings.Setup.Run, inputs, settings.Hider, settings.SecretEnv, j.plainEnv, settings.Mounts}
 	kept, title := shelf.Shelf{Dir: j.project().path("setups"), Keep: 3}, "set up"
 	if t.ID != j.baseline.ID {
@@ -42,6 +42,7 @@ func (j *job) setUp(ctx context.Context, t *tree.Tree) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	installed.Touch()
 	j.onClose(installed.Close)
 	return installed.Path, nil
 }
@@ -65,6 +66,7 @@ func (j *job) runSetup(ctx context.Context, project *toolchain.Project, title, d
 	if err == nil && result.succeeded() {
 		return nil
 	} else if record.Status = store.CheckFailed; err != nil {
+		record.Status, record.Reason = store.CheckSkipped, "it did not finish"
 		return err
 	}
 	failure := problem.New(problem.Internal, "%w: %s", errSetup, describeOutcome(result, nil))

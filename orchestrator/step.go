@@ -110,6 +110,8 @@ func (j *job) explain(exit sandbox.Exit, timedOut bool, timeout time.Duration) o
 		result.stopped = fmt.Sprintf("used more than its %s of memory (--memory)", units.BytesSize(float64(j.settings.Limits.Memory)))
 	case exit.Exceeded == sandbox.DiskLimit:
 		result.stopped = fmt.Sprintf("wrote more than %s, or most of the free disk", units.BytesSize(float64(j.settings.Limits.Disk)))
+	case exit.Exceeded == sandbox.ProcessLimit:
+		result.stopped = fmt.Sprintf("had more than %d processes and threads", j.settings.Limits.Processes)
 	case timedOut:
 		result.stopped, result.timedOut = fmt.Sprintf("ran for longer than %s", timeout), true
 	}

@@ -24,7 +24,7 @@ func NewLayer(base, dir string) (*Layer, error) {
 	if err := MakeFolder(dir); err != nil {
 		return nil, err
 	}
-	layer := &Layer{base: base, upper: filepath.Join(dir, "upper"), work: filepath.Join(dir, "work"), isCopy: !holdsOverlays(dir)}
+	layer := &Layer{base: base, upper: filepath.Join(dir, "upper"), work: filepath.Join(dir, "work"), isCopy: !HoldsOverlays(dir)}
 	if layer.isCopy {
 		return layer, Clone(base, layer.upper, CopyFile, nil)
 	}
@@ -37,8 +37,8 @@ func NewEmptyLayer(dir string) (*Layer, error) {
 	return layer, errors.Join(MakeFolder(dir), MakeFolder(layer.base), MakeFolder(layer.upper))
 }
 
-// holdsOverlays reports whether an overlay's upper folder can be on dir's filesystem.
-func holdsOverlays(dir string) bool {
+// HoldsOverlays reports whether an overlay's upper folder can be on dir's filesystem.
+func HoldsOverlays(dir string) bool {
 	able := []uint32{
 		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC,
 		unix.F2FS_SUPER_MAGIC, unix.BCACHEFS_SUPER_MAGIC, unix.TMPFS_MAGIC,

@@ -38,6 +38,9 @@ type Backend interface {
 	// holds for it, so that the caller can delete dir. It is needed only if Run failed or its caller died.
 	Remove(ctx context.Context, dir string) error
 
+	// Held lists the Spec.Dir of each sandbox, of any caller, for which the engine holds something.
+	Held(ctx context.Context) ([]string, error)
+
 	// Close releases the connection to the engine, if there is one.
 	Close() error
 }
@@ -49,7 +52,9 @@ type Spec struct {
 	Image   Image
 	Mounts  []Mount
 	Seccomp *seccomp.Profile
-	Limits  Limits
+	// Unreported, if set, is a part of Seccomp. Exit.Allowed then has the calls that the command made beyond it. That is slow.
+	Unreported *seccomp.Profile
+	Limits     Limits
 
 	Args []string
 	// Before has commands to run first, in turn and as Args is run. What they start stays until Args ends.
@@ -93,13 +98,17 @@ type Limits struct {
 	Disk      int64   `json:"disk"`      // bytes written to Writable and Overlay mounts
 }
 
+// HardProcesses returns the number at which the kernel refuses a fork. It leaves room for the sandbox to be seen past its limit.
+func (l Limits) HardProcesses() int64 { return l.Processes + 64 }
+
 // Limit names a limit that stops a sandbox when it is passed.
 type Limit string
 
-// The limits that stop a sandbox. The others only slow it, or make a call fail.
+// The limits that stop a sandbox. The limit on CPUs only slows it.
 const (
-	MemoryLimit Limit = "memory"
-	DiskLimit   Limit = "disk"
+	MemoryLimit  Limit = "memory"
+	DiskLimit    Limit = "disk"
+	ProcessLimit Limit = "processes"
 )
 
 // Exit says how a command ended.
@@ -107,6 +116,8 @@ type Exit struct {
 	Code      int   // as a shell gives it: 128+N after signal N, 127 if the program was not found
 	Exceeded  Limit // the limit that stopped the sandbox, or ""
 	Cancelled bool  // Run's context ended before the command did
+	// Denied has a sample of each call to which the profile gave an error other than ENOSYS. See Spec.Unreported for Allowed.
+	Denied, Allowed []seccomp.Call
 }
 
 // unprivilegedID stands in for root. It is not 65534, as which unmapped owners and many daemons appear.

@@ -8,9 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// DefaultName is what flags and settings call the Default profile.
-const DefaultName = "default"
-
 // withdrawn are the calls that Docker allows and Default does not. No build or test suite needs them.
 var withdrawn = []string{
 	// They read and write another process's memory.

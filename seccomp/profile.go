@@ -25,6 +25,7 @@ import (
 // Profile is a set of rules, already narrowed to this machine and to a process without capabilities.
 type Profile = specs.LinuxSeccomp
 
+// maxProfileSize bounds a file. Its nesting is that of profileFile, as any other key or shape is refused.
 const maxProfileSize = 1 << 20
 
 // profileFile lists every key that a file may have. A misspelt "args" would otherwise widen its rule.

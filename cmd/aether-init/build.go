@@ -15,7 +15,7 @@ import (
 // it sets up the spec's root, gives up every privilege and becomes the spec's process.
 func build() error {
 	spec := &wire.Blueprint{}
-	cgroups, err := receiveInherited(spec)
+	_, cgroups, err := receiveInherited(spec)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,11 @@ func build() error {
 	if err := errors.Join(setRlimits(spec.Process.Rlimits), os.Chdir(spec.Process.Cwd), dropCapabilities()); err != nil {
 		return err
 	}
-	err = execUnder(spec.Filter, spec.Process.Args[0], spec.Process.Args, spec.Process.Env)
+	confine := func() error {
+		_, err := load(spec.Filter, 0)
+		return err
+	}
+	err = execUnder(confine, spec.Process.Args[0], spec.Process.Args, spec.Process.Env)
 	return fmt.Errorf("run aether-init as uid %d: %w", spec.Process.User.UID, err)
 }
 

@@ -8,10 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"unsafe"
 
-	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
 	"aether/internal/wire"
@@ -21,7 +19,7 @@ import (
 // between loading the command's filter and the command itself is execve.
 func launch() error {
 	var command wire.Command
-	streams, err := receiveInherited(&command)
+	parent, streams, err := receiveInherited(&command)
 	if err != nil {
 		return err
 	} else if err := adoptStreams(streams, command.Terminal); err != nil {
@@ -36,7 +34,7 @@ func launch() error {
 		return fmt.Errorf("aether: %w", err)
 	}
 	for _, args := range command.Before {
-		if code, err := runBefore(args, command); err != nil {
+		if code, err := runBefore(args, command, parent); err != nil {
 			return err
 		} else if code != 0 {
 			fmt.Fprintf(os.Stderr, "aether: %s exited with code %d, so %s was not run\n", args[0], code, command.Args[0])
@@ -45,7 +43,7 @@ func launch() error {
 	}
 	program, err := findProgram(command)
 	if err == nil {
-		err = execUnder(command.Filter, program, command.Args, command.Env)
+		err = execUnder(func() error { return loadWatched(command, parent) }, program, command.Args, command.Env)
 	}
 	code, reason := 126, "cannot be run: "+err.Error()
 	if program == "" && (errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)) {
@@ -62,7 +60,7 @@ func launch() error {
 }
 
 // runBefore runs args through a launcher of its own, and so under the command's filter.
-func runBefore(args []string, command wire.Command) (code int, err error) {
+func runBefore(args []string, command wire.Command, parent *wire.Conn) (code int, err error) {
 	if err := refuseTracing(); err != nil { // this process has yet to load that filter
 		return 0, err
 	}
@@ -71,8 +69,15 @@ func runBefore(args []string, command wire.Command) (code int, err error) {
 		return 0, err
 	}
 	defer launcher.Close()
-	if err := launcher.Send(wire.Command{Args: args, Env: command.Env, Dir: command.Dir, Filter: command.Filter}, os.Stdin, os.Stdout, os.Stderr); err != nil {
+	command.Args, command.Before, command.Terminal = args, nil, false
+	if err := launcher.Send(command, os.Stdin, os.Stdout, os.Stderr); err != nil {
 		return 0, err
+	}
+	if listener, err := launcher.Receive(&wire.Listening{}); err == nil { // else it has loaded no watched filter
+		defer wire.CloseAll(listener)
+		if err := parent.Send(wire.Listening{}, listener...); err != nil {
+			return 0, err
+		}
 	}
 	return reapUntil(pid), nil
 }
@@ -98,31 +103,4 @@ func findProgram(command wire.Command) (string, error) {
 		}
 	}
 	return exec.LookPath(command.Args[0])
-}
-
-// execUnder loads a seccomp filter and runs a program in place of this one. It returns only on failure.
-func execUnder(filter []bpf.RawInstruction, program string, args, env []string) error {
-	path, pathErr := syscall.BytePtrFromString(program)
-	argv, argsErr := syscall.SlicePtrFromStrings(args)
-	envp, envErr := syscall.SlicePtrFromStrings(env)
-	if err := errors.Join(pathErr, argsErr, envErr); err != nil {
-		return err
-	}
-	if len(filter) == 0 {
-		return errors.New("there is no seccomp filter")
-	}
-	// Whatever aether's own parent left open must not reach the sandbox.
-	if err := unix.CloseRange(3, ^uint(0), unix.CLOSE_RANGE_CLOEXEC); err != nil {
-		return os.NewSyscallError("close_range", err)
-	}
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
-	}
-	// bpf.RawInstruction has the layout of struct sock_filter.
-	header := unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
-	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header))); errno != 0 {
-		return os.NewSyscallError("seccomp", errno)
-	}
-	_, _, errno := unix.RawSyscall(unix.SYS_EXECVE, uintptr(unsafe.Pointer(path)), uintptr(unsafe.Pointer(&argv[0])), uintptr(unsafe.Pointer(&envp[0])))
-	return errno
 }

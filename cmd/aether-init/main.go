@@ -28,6 +28,10 @@ func run(args []string) error {
 	switch {
 	case len(args) == 1 && args[0] == wire.ModeLaunch:
 		return launch()
+	case len(args) == 1 && args[0] == wire.ModeExamine:
+		return examine()
+	case len(args) == 1 && args[0] == wire.ModeRest:
+		return rest()
 	case os.Getpid() != 1:
 	case len(args) == 0:
 		return serve()
@@ -39,11 +43,12 @@ func run(args []string) error {
 	return errors.New("aether-init only runs inside a sandbox; use aether")
 }
 
-func receiveInherited(message any) ([]*os.File, error) {
+// receiveInherited also returns the connection, which exec closes.
+func receiveInherited(message any) (*wire.Conn, []*os.File, error) {
 	conn, err := wire.NewConn(inheritedFD)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	defer conn.Close()
-	return conn.Receive(message)
+	files, err := conn.Receive(message)
+	return conn, files, err
 }

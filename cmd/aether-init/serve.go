@@ -27,6 +27,7 @@ func serve() error {
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP,
 		unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGSYS, unix.SIGPIPE)
 
+	keepThreads()
 	conn, err := wire.Dial(wire.SocketPath)
 	if err != nil {
 		return err
@@ -43,12 +44,21 @@ func serve() error {
 	if err != nil {
 		return errors.Join(err, conn.Send(wire.Started{Refusal: err.Error()}))
 	}
+	calls := newWatcher(request.Command.Filter)
+	go calls.serve(launcher)
 	if err := conn.Send(wire.Started{}, ends...); err != nil {
 		return err
 	}
 	wire.CloseAll(ends)
 
-	var outOfMemory, signalled atomic.Bool
+	var outOfMemory, tooMany, signalled atomic.Bool
+	if request.Processes > 0 {
+		go func() {
+			awaitProcessesOver(request.Processes)
+			tooMany.Store(true)
+			signalAll(unix.SIGKILL)
+		}()
+	}
 	if request.MemoryToHold > 0 {
 		go func() {
 			awaitMemoryOver(request.MemoryToHold)
@@ -63,7 +73,10 @@ func serve() error {
 	}()
 	code := reapUntil(pid)
 	exited := wire.Exited{Code: code, OutOfMemory: outOfMemory.Load(), Signalled: signalled.Load()}
+	// A shell that cannot fork gives up before the watchdog has looked.
+	exited.TooManyProcesses = tooMany.Load() || code != 0 && hasProcessesOver(request.Processes)
 	killAll()
+	exited.Sightings = calls.sightings()
 	if err := conn.Send(exited); err != nil {
 		return err
 	}
@@ -91,7 +104,6 @@ func startLauncher() (conn *wire.Conn, pid int, err error) {
 
 // startCommand returns aether's ends of the command's streams.
 func startCommand(launcher *wire.Conn, request wire.Start) ([]*os.File, error) {
-	defer launcher.Close()
 	if request.Version != wire.Version {
 		return nil, fmt.Errorf("it speaks version %d and aether speaks %d; install the two together", wire.Version, request.Version)
 	}

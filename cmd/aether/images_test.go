@@ -151,7 +151,9 @@ func TestImagesFromFiles(t *testing.T) {
 	w.aether(0, "image", "rm", "three")
 	has("four", "v3")
 	w.expect(w.try("image", "rm", "three"), exitUsage, "no such image")
-	w.expect(w.try("image", "import", "a"), exitUsage, "neither")
+	w.sh("head -c 9999 ../two.tar.gz >../cut; tar cf ../plain a")
+	w.expect(w.try("image", "import", "../cut"), exitUsage, "cut short")
+	w.expect(w.try("image", "import", "../plain"), exitUsage, "neither")
 
 	// An archive may not pass other layers off as those of an image that the user trusts.
 	testenv.Must(t, tarball.WriteToFile(w.dir+"/forged.tar", tag("forged"), image("v5")))

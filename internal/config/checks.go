@@ -108,7 +108,7 @@ func commands(into *[][]string) func(value) error {
 			items = []any{v.raw}
 		} else if len(items) > 0 {
 			if first, isText := items[0].(string); isText && !strings.ContainsAny(first, " \t") {
-				if len(items) > 1 && strings.Contains(fmt.Sprint(items[1]), " ") {
+				if len(items) > 1 && (strings.Contains(fmt.Sprint(items[1]), " ") || looksLikeScript(first) && looksLikeScript(fmt.Sprint(items[1]))) {
 					return v.errorf("this may be one command or several").Hint(`put each command's words in a list of its own: [["a"], ["b", "c"]]`)
 				}
 				items = []any{v.raw}
@@ -120,11 +120,17 @@ func commands(into *[][]string) func(value) error {
 				return err
 			} else if args[0] == "" {
 				return v.errorf("the command is empty")
+			} else if slices.Contains([]string{"cd", "export", "source", "."}, args[0]) {
+				return v.errorf("%s would have no effect, as each command runs on its own", args[0]).Hint("use the keys dir and env, or one command: sh -c '…'")
 			}
 			*into = append(*into, args)
 		}
 		return nil
 	}
+}
+
+func looksLikeScript(word string) bool {
+	return strings.HasSuffix(word, ".sh") || strings.Contains(word, "/") && word[0] != '/' && word[0] != '-'
 }
 
 func parseDir(text string) (string, error) {

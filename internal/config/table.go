@@ -1,11 +1,14 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -28,11 +31,28 @@ func parseTOML(file string, text []byte) (value, error) {
 		where, hint := file, `quotes must be "straight", spaces plain (not no-break ones), and the file saved as UTF-8`
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
-			where = fmt.Sprintf("%s:%d", file, line)
+			where, hint = fmt.Sprintf("%s:%d", file, line), cmp.Or(syntaxHint(strings.Split(string(text), "\n")[line-1], err), hint)
 		}
 		return value{}, problem.New(problem.Usage, "%s: %s", where, strings.TrimPrefix(err.Error(), "toml: ")).Hint("%s", hint)
 	}
 	return value{file: file, lines: keyLines(text), raw: top}, nil
+}
+
+var bareValue = regexp.MustCompile(`^[^=#]+=\s*[A-Za-z./~]`)
+
+// syntaxHint knows the usual slips in a line that is plain ASCII.
+func syntaxHint(line string, err error) string {
+	switch {
+	case strings.ContainsFunc(line, func(r rune) bool { return r > unicode.MaxASCII }):
+		return ""
+	case strings.Contains(err.Error(), "already"):
+		return "a table or a key may be given only once"
+	case strings.HasPrefix(strings.TrimSpace(line), "["):
+		return `a name with : . / or a space goes in quotes: [checks."test:web"]`
+	case bareValue.MatchString(line):
+		return `text goes in quotes: run = "npm test"`
+	}
+	return ""
 }
 
 // keyLines gives the line on which each key is first written.
@@ -83,6 +103,9 @@ func (v value) errorf(format string, args ...any) *problem.Error {
 func (v value) entries() ([]value, error) {
 	table, ok := v.raw.(map[string]any)
 	if !ok {
+		if v.name() == "env" {
+			return nil, v.errorf("must be a table").Hint(`write env = {NAME = "value"}`)
+		}
 		return nil, v.errorf("must be a table").Hint("write it as [%s], or as [checks.NAME] for a check", strings.Join(v.path, "."))
 	}
 	var entries []value
@@ -118,6 +141,7 @@ func (k keys) read(table value) error {
 var otherWords = map[string]string{
 	"cmd": "run", "command": "run", "script": "run", "cwd": "dir", "workdir": "dir", "status": "show", "list": "ls", "revert": "undo",
 	"kill": "stop", "cancel": "stop", "shell": "exec", "test": "verify check checks", "hide": "scope", "write": "scope", "memory": "sandbox",
+	"image": "sandbox", "seccomp": "sandbox", "mounts": "sandbox",
 }
 
 // Nearest returns the one of known, which must not be empty, that is the likeliest meaning of a mistyped word.

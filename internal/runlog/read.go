@@ -106,7 +106,7 @@ func pause(ctx context.Context) error {
 }
 
 // failureLine is how the usual test runners name a test that failed.
-var failureLine = regexp.MustCompile(`^\s*(--- FAIL: |panic: |FAILED |not ok |test .* FAILED|\S.* > .* FAILED$|FAIL +\S|\d+\) \S|\[ERROR\] .*<<< (FAILURE|ERROR)!)`)
+var failureLine = regexp.MustCompile(`^\s*(--- FAIL: |panic: |FAILED |not ok |error: .|test .* FAILED|\S.* > .* FAILED$|FAIL +\S|\d+\) \S|\[ERROR\] .*<<< (FAILURE|ERROR)!)`)
 
 // Excerpt returns the last lines of a log. If a noisy suite has pushed the names
 // of its failed tests out of those, it puts the first few of them in front.

@@ -35,6 +35,9 @@ func (s *Item) Close() {
 	}
 }
 
+// Touch makes the folder the newest, as one that is still being used.
+func (s *Item) Touch() { _ = os.Chtimes(s.Path, time.Time{}, time.Now()) }
+
 const unfinishedPrefix = ".new-"
 
 // Get returns the named folder, or nil.
@@ -70,7 +73,7 @@ func (s Shelf) Ensure(name string, build func(path string) error) (*Item, error)
 	return s.Put(name, build)
 }
 
-// InWorkshop calls work with a folder that is removed afterwards, or by a later Put if this process dies.
+// InWorkshop calls work with a folder that is removed afterwards, or by a later call if this process dies.
 func (s Shelf) InWorkshop(work func(workshop string) error) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return err
@@ -78,6 +81,11 @@ func (s Shelf) InWorkshop(work func(workshop string) error) error {
 	workshop, lock, err := files.NewLockedFolder(s.Dir, unfinishedPrefix)
 	if err != nil {
 		return err
+	}
+	for _, name := range s.newestFirst() {
+		if strings.HasPrefix(name, unfinishedPrefix) {
+			_ = s.discard(name, workshop) // it is locked unless its maker has died
+		}
 	}
 	return errors.Join(work(workshop), files.RemoveAll(workshop), lock.Close())
 }
@@ -122,12 +130,9 @@ func (s Shelf) discard(name, trash string) error {
 
 // prune moves what is no longer wanted into trash, so that a crash leaves nothing half removed on the shelf.
 func (s Shelf) prune(trash string) error {
-	kept := 0
-	for _, name := range s.newestFirst() {
-		if !strings.HasPrefix(name, unfinishedPrefix) && (kept < s.Keep || s.Keep == 0) {
-			kept++
-			continue
-		}
+	names := s.Names()
+	for i := s.Keep; i < len(names) && s.Keep > 0; i++ {
+		name := names[i]
 		if err := s.discard(name, trash); err != nil && !errors.Is(err, files.ErrLocked) && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -21,8 +21,10 @@ type suite struct {
 	lacksDependencies bool
 	// nested says that it is a part of a project with a check of its own, and covered that this check runs these tests too.
 	nested, covered bool
-	// fallback says that it is a guess, to be made only where no other toolchain has found tests.
+	// fallback says that it is a guess, to be made only for the part of the tree in which no other toolchain has found tests.
 	fallback bool
+	// uses has the folders of the other projects in the tree that it depends on.
+	uses []string
 
 	toolchain toolchain
 }
@@ -59,7 +61,7 @@ func (p *Project) suites() (all []suite) {
 	}
 	sure := slices.DeleteFunc(slices.Clone(all), func(s suite) bool { return s.fallback })
 	all = slices.DeleteFunc(all, func(s suite) bool {
-		return s.fallback && slices.ContainsFunc(sure, func(other suite) bool { return within(s.Dir, other.Dir) || within(other.Dir, s.Dir) })
+		return s.fallback && slices.ContainsFunc(sure, func(other suite) bool { return within(s.Dir, other.Dir) })
 	})
 	slices.SortStableFunc(all, func(a, b suite) int {
 		return cmp.Compare(strings.TrimPrefix(a.Dir, "."), strings.TrimPrefix(b.Dir, "."))
@@ -93,9 +95,19 @@ func (p *Project) Detect(willSetUp bool) (detection Detection, err error) {
 	taken := map[string]bool{}
 	for _, s := range all {
 		check, whole := s.Check, pattern.Set{path.Join(pattern.Literal(s.Dir), "**")}
+		for _, used := range s.uses {
+			whole = append(whole, path.Join(pattern.Literal(used), "**"))
+		}
+		for _, other := range all {
+			if s.fallback && !other.fallback && within(other.Dir, s.Dir) {
+				check.Paths, check.Except = whole, append(check.Except, pattern.Literal(other.Dir))
+			}
+		}
 		switch {
+		case !within(s.Dir, here) && within(here, s.Dir):
+			check.Standby, check.Paths, check.Except = config.Elsewhere, whole, append(check.Except, pattern.Literal(here))
 		case !within(s.Dir, here):
-			check.Standby, check.Paths, check.Except = config.Elsewhere, whole, pattern.Set{pattern.Literal(here)}
+			check.Standby, check.Paths = config.Elsewhere, whole
 		case s.covered && s.Dir != here:
 			check.Standby, check.Paths = config.Elsewhere, whole
 		case s.lacksDependencies && anyReady && !willSetUp:
@@ -134,6 +146,19 @@ func nameFor(s suite, taken map[string]bool) string {
 	}
 	taken[name] = true
 	return name
+}
+
+// usedBy returns the folders that dir leads to, given each project's folder by its name, and the names that a folder needs.
+func usedBy(dir string, folders map[string]string, needs func(dir string) []string) []string {
+	used := []string{dir}
+	for i := 0; i < len(used); i++ {
+		for _, name := range needs(used[i]) {
+			if folder, isOwn := folders[name]; isOwn && !slices.Contains(used, folder) {
+				used = append(used, folder)
+			}
+		}
+	}
+	return slices.Sorted(slices.Values(used[1:]))
 }
 
 // in adds the flag that points a command at a folder, unless that is the root.

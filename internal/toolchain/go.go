@@ -59,8 +59,16 @@ func goSuites(p *Project) (suites []suite) {
 	if !slices.ContainsFunc(modules, func(module string) bool { return tested[module] }) {
 		return nil
 	}
+	folders, needs := map[string]string{}, map[string][]string{}
+	for _, module := range modules {
+		folders[modfile.ModulePath(p.text(module, "go.mod"))] = module
+		for _, required := range goPackages("go.mod", p.text(module, "go.mod")) {
+			needs[module] = append(needs[module], strings.Fields(required)[0])
+		}
+	}
 	for _, module := range modules {
 		s := suite{Check: config.Check{Dir: module, Args: []string{"go", "test", "./..."}}, install: [][]string{in(module, "-C", "go", "mod", "download")}}
+		s.uses = usedBy(module, folders, func(dir string) []string { return needs[dir] })
 		hasTests, hasSource := tested[module]
 		if hasTests {
 			s.Runner = "go"

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -44,8 +45,10 @@ var runsWorkspaces = regexp.MustCompile(`--workspaces|\s-ws\b|pnpm.*\s(-r|--recu
 
 func nodeSuites(p *Project) (suites []suite) {
 	var tested []string
+	folders, needs := map[string]string{}, map[string][]string{}
 	for _, dir := range p.projects("package.json") {
-		if scripts := readNodeManifest(p.text(dir, "package.json")).Scripts; mayTest(scripts, "test", map[string]bool{}) {
+		manifest := readNodeManifest(p.text(dir, "package.json"))
+		if folders[manifest.Name], needs[dir] = dir, slices.Collect(maps.Keys(manifest.needs())); mayTest(manifest.Scripts, "test", map[string]bool{}) {
 			tested = append(tested, dir)
 		}
 	}
@@ -53,7 +56,7 @@ func nodeSuites(p *Project) (suites []suite) {
 		top, manager := p.nodeTop(dir)
 		// CI makes watchers run once, and keeps snapshots from being rewritten.
 		s := suite{Check: config.Check{Dir: dir, Args: []string{manager, "test"}, Env: []string{"CI=true"}, Runner: "script"}}
-		if !p.canRun(manager) {
+		if s.uses = usedBy(dir, folders, func(dir string) []string { return needs[dir] }); !p.canRun(manager) {
 			s.Args[0] = "npm"
 		}
 		if above := nearest(path.Dir(dir), tested); dir != "." && above != "" {

@@ -13,19 +13,30 @@ import (
 // otherManifests are of package managers that set-up can run, though aether knows no more of them.
 var otherManifests = []string{"Gemfile", "Gemfile.lock", "composer.json", "composer.lock", "mix.exs", "mix.lock", "bun.lock", "bun.lockb"}
 
-// Manifests returns the files that decide what set-up installs, those that its commands name among them.
-func (p *Project) Manifests(commands ...[]string) (manifests []tree.File) {
+// Manifests returns the files that say what set-up installs.
+func (p *Project) Manifests() []tree.File {
 	patterns := otherManifests
 	for _, t := range toolchains() {
 		patterns = slices.Concat(patterns, t.manifests)
 	}
+	return p.filesAt(append(p.named(patterns...), p.requirementFolders()...))
+}
+
+// SetupScripts returns the other files that decide it: patches, and those that its commands name.
+func (p *Project) SetupScripts(commands [][]string) []tree.File {
 	patches := slices.DeleteFunc(p.named("*.patch"), func(file string) bool { return path.Base(path.Dir(file)) != "patches" })
-	for _, name := range slices.Concat(p.named(patterns...), p.requirementFolders(), patches, strings.Fields(strings.Join(slices.Concat(commands...), " "))) {
-		if file := p.Tree.File(path.Clean(strings.Trim(name, ";"))); file != nil {
-			manifests = append(manifests, *file)
+	words := strings.Fields(strings.ReplaceAll(strings.Join(slices.Concat(commands...), " "), ";", " "))
+	manifests := p.Manifests()
+	return slices.DeleteFunc(p.filesAt(append(patches, words...)), func(file tree.File) bool { return slices.Contains(manifests, file) })
+}
+
+func (p *Project) filesAt(paths []string) (found []tree.File) {
+	for _, name := range paths {
+		if file := p.Tree.File(path.Clean(name)); file != nil {
+			found = append(found, *file)
 		}
 	}
-	return manifests
+	return found
 }
 
 // Additions is what a change asks to have installed.

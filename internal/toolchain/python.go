@@ -80,6 +80,10 @@ func (p *Project) pythonSuite(dir string, tests []string) suite {
 	switch {
 	case p.mentionsPytest(dir, tests) || hasPytest && !p.has(dir, "manage.py"):
 		s.Args, s.Runner, s.lacksDependencies = []string{"python3", "-m", "pytest"}, "pytest", !hasPytest
+		// Django's name for them, which pytest passes over unless it is told.
+		if slices.ContainsFunc(tests, func(file string) bool { return path.Base(file) == "tests.py" }) && p.has(dir, "manage.py") && !p.configures(dir, "python_files") {
+			s.Args = append(s.Args, "-o", "python_files=test_*.py *_test.py tests.py")
+		}
 	case p.has(dir, "manage.py"):
 		s.Args = []string{"python3", "manage.py", "test"}
 	default:
@@ -121,8 +125,12 @@ var plainTestFunction = regexp.MustCompile(`(?m)^(async )?def test|^class Test\w
 func (p *Project) mentionsPytest(dir string, tests []string) bool {
 	const enoughFiles = 200
 	return p.has(dir, "pytest.ini") || slices.ContainsFunc(p.named("conftest.py"), func(file string) bool { return within(file, dir) }) ||
-		slices.ContainsFunc([]string{"pyproject.toml", "setup.cfg", "tox.ini"}, func(name string) bool { return bytes.Contains(p.text(dir, name), []byte("pytest")) }) ||
+		p.configures(dir, "pytest") ||
 		slices.ContainsFunc(tests[:min(len(tests), enoughFiles)], func(file string) bool { return plainTestFunction.Match(p.text(".", file)) })
+}
+
+func (p *Project) configures(dir, word string) bool {
+	return slices.ContainsFunc([]string{"pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"}, func(name string) bool { return bytes.Contains(p.text(dir, name), []byte(word)) })
 }
 
 // pyproject is a pyproject.toml.

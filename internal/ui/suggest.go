@@ -3,6 +3,7 @@ package ui
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"aether/internal/config"
 	"aether/internal/gate"
@@ -75,11 +76,14 @@ var missingDependencies = [][2]string{
 	{`offline mode \(via|--offline was specified|you're using offline mode`, "cargo fetch"},
 	{`in offline mode and the artifact`, "mvn test"},
 	{`available for offline mode`, "gradle test"},
-	{`(?m)^sh: (\d+: )?\S+: (command )?not found|Cannot find (module|package) '[^./]`, "npm install"},
+	{`(?ms)^> .*^sh: (\d+: )?\S+: (command )?not found|Cannot find (module|package) '[^./]`, "npm install"},
 	{`No module named (pytest|'django')`, "pip install"},
 }
 
 func adviceFor(output string) string {
+	if strings.Contains(output, "No names found, cannot describe") {
+		return "A sandbox's repository has one commit and no tags; add --history."
+	}
 	for _, entry := range missingDependencies {
 		if regexp.MustCompile(entry[0]).MatchString(output) {
 			return "A sandbox has only the packages that you have installed. If one is missing, run `" + entry[1] + "` as you usually do, or add --setup."

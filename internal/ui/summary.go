@@ -171,6 +171,8 @@ func (s Summary) packages() string {
 	}
 	heading := "  " + phrase.Count(packages.Count, "new package")
 	switch {
+	case packages.Count == 0:
+		return "  the change edits what set-up runs, and the checks had the packages from before\n"
 	case packages.Untested:
 		heading += ", not installed; the checks had the old ones"
 	case !packages.SetUp:
@@ -250,6 +252,9 @@ func (s Summary) tail(log string) string {
 	}
 	if advice := adviceFor(text); advice != "" && s.Run.Packages == nil && s.Run.Setup == nil {
 		quoted.WriteString("    " + advice + "\n")
+	}
+	if strings.Contains(text, "not found in the sandbox") && s.Run.ImageDigest != "" {
+		quoted.WriteString("    The sandbox has only the programs of the image " + Line(s.Run.Image) + ".\n")
 	}
 	return quoted.String()
 }

@@ -19,13 +19,16 @@ const (
 
 // The first argument of aether-init, when it is not to serve as PID 1.
 const (
-	ModeBuild  = "build"  // build a native sandbox from a Blueprint, then become its PID 1
-	ModeProbe  = "probe"  // try the privileged steps of ModeBuild
-	ModeLaunch = "launch" // load a Command's filter, then become that command
+	ModeBuild   = "build"   // build a native sandbox from a Blueprint, then become its PID 1
+	ModeProbe   = "probe"   // try the privileged steps of ModeBuild
+	ModeLaunch  = "launch"  // load a Command's filter, then become that command
+	ModeExamine = "examine" // be the command, and try what an Exam says
+	ModeRest    = "rest"    // do nothing for a while
 )
 
-// InitEnv is aether-init's whole environment. It spares the Go runtime from sizing itself to the machine.
-var InitEnv = []string{"GOMAXPROCS=2"}
+// InitEnv is aether-init's whole environment. It spares the Go runtime from sizing itself to the machine,
+// and keeps it from signalling a thread that has loaded the command's filter.
+var InitEnv = []string{"GOMAXPROCS=2", "GODEBUG=asyncpreemptoff=1"}
 
 // Blueprint is the part of an OCI runtime spec that is carried out inside its namespaces.
 // ModeBuild reads it from descriptor 3. Files that come with it are cgroups to join.
@@ -44,8 +47,13 @@ type Command struct {
 	Before    [][]string
 	Dir       string
 	Terminal  bool
-	Filter    []bpf.RawInstruction
+	// Watched is the filter to load, and refers some calls to PID 1. Filter has the verdicts for those.
+	Filter, Watched []bpf.RawInstruction
+	Recording       bool // Filter cannot stand in for Watched
 }
+
+// Listening comes from a launcher to its parent, with the listener of the filter that it has loaded.
+type Listening struct{ Unused bool }
 
 // Start is aether's first message. A locked file comes with it, which PID 1 holds while it lives.
 type Start struct {
@@ -56,6 +64,7 @@ type Start struct {
 	Port         uint16 // if not 0, PID 1 listens there on loopback, and hands aether the socket
 	MergeOutput  bool   // stdout and stderr are one pipe, which keeps their order
 	MemoryToHold int64  // if not 0, no cgroup holds this limit and PID 1 must
+	Processes    int64  // if not 0, PID 1 ends the sandbox when it has more
 }
 
 // Signal is every later message from aether: a signal for all other processes in the sandbox.
@@ -67,9 +76,11 @@ type Started struct{ Refusal string }
 
 // Exited is PID 1's last message. No other process is left when it is sent.
 type Exited struct {
-	Code        int
-	OutOfMemory bool
-	Signalled   bool // a Signal came before the command ended
+	Code             int
+	OutOfMemory      bool
+	TooManyProcesses bool
+	Sightings        []Sighting
+	Signalled        bool // a Signal came before the command ended
 }
 
 // InitCalls are the system calls that PID 1, and a runtime on its way there, cannot do without.
@@ -80,7 +91,7 @@ var InitCalls = []string{
 	"exit", "exit_group", "faccessat", "faccessat2", "fcntl", "fstat", "fstatfs", "futex", "getcwd",
 	"getdents64", "getegid", "geteuid", "getgid", "getpid", "getppid", "getrandom", "getrlimit", "gettid",
 	"getuid", "ioctl", "kill", "listen", "lseek", "madvise", "mkdirat", "mmap", "mprotect", "munmap", "nanosleep",
-	"newfstatat", "openat", "pipe2", "prctl", "pread64", "prlimit64", "read", "readlinkat", "recvmsg",
+	"newfstatat", "openat", "pipe2", "ppoll", "prctl", "pread64", "prlimit64", "read", "readlinkat", "recvmsg",
 	"restart_syscall", "rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "sched_getaffinity", "sched_yield",
 	"seccomp", "sendmsg", "setrlimit", "setsid", "sigaltstack", "socket", "socketpair", "statfs", "tgkill",
 	"umask", "uname", "wait4", "write",

@@ -125,7 +125,7 @@ func (b *Backend) start(ctx context.Context, spec sandbox.Spec) (client.Task, er
 		return nil, err
 	}
 	container, err := b.client.NewContainer(ctx, oci.Name(spec.Dir),
-		client.WithSpec(oci.New(spec, b.initPath)), client.WithContainerLabels(map[string]string{"aether.dir": spec.Dir}))
+		client.WithSpec(oci.New(spec, b.initPath)), client.WithContainerLabels(map[string]string{oci.DirLabel: spec.Dir}))
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +134,17 @@ func (b *Backend) start(ctx context.Context, spec sandbox.Spec) (client.Task, er
 		return nil, err
 	}
 	return task, task.Start(ctx)
+}
+
+// Held implements sandbox.Backend.
+func (b *Backend) Held(ctx context.Context) (dirs []string, err error) {
+	containers, err := b.client.ContainerService().List(ctx)
+	for _, container := range containers {
+		if dir := container.Labels[oci.DirLabel]; dir != "" {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs, err
 }
 
 // Remove implements sandbox.Backend.

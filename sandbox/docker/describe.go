@@ -19,7 +19,7 @@ import (
 
 // Labels that tell what a container and its volumes belong to.
 const (
-	dirLabel  = "aether.dir"
+	dirLabel  = oci.DirLabel
 	workLabel = "aether.work"
 )
 
@@ -85,7 +85,7 @@ func resources(limits sandbox.Limits) container.Resources {
 		r.CPUQuota, r.CPUPeriod = *cpu.Quota, int64(*cpu.Period)
 	}
 	if limits.Processes > 0 {
-		r.PidsLimit = &limits.Processes
+		r.PidsLimit = new(limits.HardProcesses())
 	}
 	return r
 }

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/volume"
 	"github.com/docker/docker/client"
 
 	"aether/internal/files"
@@ -116,12 +119,37 @@ func (b *Backend) Remove(ctx context.Context, dir string) error {
 	if err == nil {
 		err = b.client.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
 	}
-	if errdefs.IsNotFound(err) {
-		err = nil
+	if errdefs.IsNotFound(err) { // one that was removed by hand, or never finished, has left its volumes
+		err = b.removeVolumes(ctx, dir)
 	} else if err != nil {
 		err = fmt.Errorf("remove the container %s: %w", name, err)
 	}
 	return errors.Join(err, sandbox.AwaitEnd(ctx, dir))
+}
+
+func (b *Backend) removeVolumes(ctx context.Context, dir string) error {
+	found, err := b.client.VolumeList(ctx, volume.ListOptions{Filters: filters.NewArgs(filters.Arg("label", dirLabel+"="+dir))})
+	for _, left := range found.Volumes {
+		err = errors.Join(err, b.client.VolumeRemove(ctx, left.Name, true))
+	}
+	return err
+}
+
+// Held implements sandbox.Backend.
+func (b *Backend) Held(ctx context.Context) (dirs []string, err error) {
+	ours := filters.NewArgs(filters.Arg("label", dirLabel))
+	containers, err := b.client.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})
+	if err != nil {
+		return nil, err
+	}
+	for _, found := range containers {
+		dirs = append(dirs, found.Labels[dirLabel])
+	}
+	volumes, err := b.client.VolumeList(ctx, volume.ListOptions{Filters: ours})
+	for _, found := range volumes.Volumes {
+		dirs = append(dirs, found.Labels[dirLabel])
+	}
+	return slices.Compact(slices.Sorted(slices.Values(dirs))), err
 }
 
 // emptyWorkFolders lets an ordinary user delete the overlays' work folders. After a deletion in an

@@ -32,6 +32,9 @@ func New(initPath string) *Backend { return &Backend{initPath} }
 // Close implements sandbox.Backend.
 func (b *Backend) Close() error { return nil }
 
+// Held implements sandbox.Backend. A native sandbox's mounts go with its last process.
+func (b *Backend) Held(context.Context) ([]string, error) { return nil, nil }
+
 func checkLimits(limits sandbox.Limits) error {
 	if limits.CPUs > 0 && !cgroup.Available("cpu") {
 		return problem.New(problem.Internal, "a CPU limit needs a cgroup, and this user cannot make one").

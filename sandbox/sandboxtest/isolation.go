@@ -8,11 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"aether/internal/testenv"
 	"aether/sandbox"
-	"aether/seccomp"
 )
 
 // refuse is a shell function: under -e, a leading ! would never fail the script.
@@ -66,28 +63,6 @@ func initOutOfReach(h *harness) {
 		refuse sh -c 'echo >>/.aether/init'
 		for signal in $(seq 31); do kill -$signal 1; done; sleep 0.2`)
 	h.succeed(spec)
-}
-
-func seccompProfiles(h *harness) {
-	parse := func(text string) *seccomp.Profile {
-		profile, err := seccomp.Parse(strings.NewReader(text))
-		h.must(err)
-		return profile
-	}
-	// PID 1 needs mkdirat and kill. The command must be denied them all the same.
-	spec := h.spec(refuse + `
-		refuse mkdir /tmp/d 2>/tmp/said; grep -q 'No space left' /tmp/said
-		kill -0 $$; refuse kill -CONT $$; sync && exit 1 || test $? = 159`)
-	spec.Seccomp = parse(`{"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [
-		{"names": ["mkdir", "mkdirat"], "action": "SCMP_ACT_ERRNO", "errnoRet": 28},
-		{"names": ["kill"], "action": "SCMP_ACT_ERRNO", "args": [{"index": 1, "op": "SCMP_CMP_GT", "value": 0}]},
-		{"names": ["sync"], "action": "SCMP_ACT_KILL_PROCESS"}]}`)
-	h.succeed(spec)
-
-	spec = h.spec("")
-	spec.Args, spec.Seccomp = []string{"true"}, parse(`{"defaultAction": "SCMP_ACT_KILL_PROCESS", "syscalls": [{"names": ["execve"], "action": "SCMP_ACT_ALLOW"}]}`)
-	exit, _ := h.run(spec)
-	h.equal("exit under a profile that allows nothing", exit.Code, 128+int(unix.SIGSYS))
 }
 
 func mounts(h *harness) {

@@ -1,8 +1,6 @@
 package sandboxtest
 
 import (
-	"strings"
-
 	"aether/sandbox"
 )
 
@@ -22,11 +20,15 @@ func memoryLimit(h *harness) {
 }
 
 func processLimit(h *harness) {
-	for count, fits := range map[string]bool{"10": true, "200": false} {
-		spec := h.spec("exec sh -ec 'for i in $(seq " + count + "); do sleep 60 & done; echo all started'")
+	for script, want := range map[string]sandbox.Limit{
+		"exec sh -ec 'for i in $(seq 10); do sleep 60 & done'":  "",
+		"exec sh -ec 'for i in $(seq 200); do sleep 60 & done'": sandbox.ProcessLimit,
+		"f() { f | f & }; f; exec sleep 60":                     sandbox.ProcessLimit,
+	} {
+		spec := h.spec(script)
 		spec.Limits.Processes = 64
-		_, output := h.run(spec)
-		h.equal(count+" processes started", strings.Contains(output, "all started"), fits)
+		exit, _ := h.run(spec)
+		h.equal(script, exit.Exceeded, want)
 	}
 }
 

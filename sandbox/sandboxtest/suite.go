@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 	"time"
 
@@ -43,6 +44,8 @@ var cases = []conformanceCase{
 	{"HostOutOfSight", nil, hostOutOfSight},
 	{"InitOutOfReach", nil, initOutOfReach},
 	{"Seccomp", []string{"Seccomp"}, seccompProfiles},
+	{"DeniedCalls", nil, deniedCalls},
+	{"Recording", []string{"Unreported"}, recording},
 	{"Mounts", []string{"Mounts"}, mounts},
 	{"Submounts", nil, submounts},
 	{"Overlay", nil, overlay},
@@ -112,7 +115,7 @@ func (h *harness) run(spec sandbox.Spec) (sandbox.Exit, string) {
 func (h *harness) succeed(spec sandbox.Spec) {
 	h.Helper()
 	spec.Args[1] = "-xec"
-	if exit, output := h.run(spec); exit != (sandbox.Exit{}) {
+	if exit, output := h.run(spec); exit.Code != 0 || exit.Cancelled {
 		h.Fatalf("ended with %+v:\n%s", exit, output)
 	}
 }
@@ -134,7 +137,7 @@ func (h *harness) must(err error) {
 
 func (h *harness) equal(what string, got, want any) {
 	h.Helper()
-	if got != want {
+	if !reflect.DeepEqual(got, want) {
 		h.Errorf("%s: got %#v, want %#v", what, got, want)
 	}
 }

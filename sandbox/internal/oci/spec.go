@@ -16,6 +16,9 @@ import (
 // cpuPeriod is the kernel's default scheduling period, in microseconds.
 const cpuPeriod = 100_000
 
+// DirLabel is the label by which an engine keeps a sandbox's Spec.Dir.
+const DirLabel = "aether.dir"
+
 // Name returns what engines and cgroups call the sandbox whose Spec.Dir is dir.
 func Name(dir string) string {
 	sum := sha256.Sum256([]byte(dir))
@@ -56,7 +59,7 @@ func New(spec sandbox.Spec, initPath string) *specs.Spec {
 
 // InitProfile returns the profile for the whole sandbox. PID 1 adds the command's exact one on top.
 func InitProfile(spec sandbox.Spec) *seccomp.Profile {
-	return seccomp.Allowing(spec.Seccomp, wire.InitCalls)
+	return seccomp.Yielding(seccomp.Allowing(spec.Seccomp, wire.InitCalls))
 }
 
 // Resources returns limits as cgroup settings.
@@ -69,7 +72,7 @@ func Resources(limits sandbox.Limits) *specs.LinuxResources {
 		resources.CPU = &specs.LinuxCPU{Quota: new(int64(limits.CPUs * cpuPeriod)), Period: new(uint64(cpuPeriod))}
 	}
 	if limits.Processes > 0 {
-		resources.Pids = &specs.LinuxPids{Limit: &limits.Processes}
+		resources.Pids = &specs.LinuxPids{Limit: new(limits.HardProcesses())}
 	}
 	return resources
 }

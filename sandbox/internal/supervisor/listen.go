@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -48,7 +47,7 @@ func Listen(spec sandbox.Spec) (*Supervisor, error) {
 	if err := Validate(spec); err != nil {
 		return nil, err
 	}
-	filter, err := seccomp.Compile(spec.Seccomp, runtime.GOARCH)
+	filters, err := seccomp.Watch(spec.Seccomp, spec.Unreported)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +65,10 @@ func Listen(spec sandbox.Spec) (*Supervisor, error) {
 	if err := sandbox.Own(SocketPath(spec.Dir)); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	command := wire.Command{Args: spec.Args, Before: spec.Before, Env: mergeEnv(spec.Image.Env, spec.Env), Dir: spec.WorkDir, Filter: filter}
+	command := wire.Command{
+		Args: spec.Args, Before: spec.Before, Env: mergeEnv(spec.Image.Env, spec.Env), Dir: spec.WorkDir,
+		Filter: filters.Plain, Watched: filters.Watched, Recording: spec.Unreported != nil,
+	}
 	return &Supervisor{spec: spec, command: command, listener: listener}, nil
 }
 

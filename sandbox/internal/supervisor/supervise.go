@@ -82,7 +82,7 @@ func (s *Supervisor) start(conn *wire.Conn, holdMemory bool) ([]*os.File, error)
 	}
 	defer lock.Close()
 	uid, _ := sandbox.User()
-	request := wire.Start{Version: wire.Version, Command: s.command, UID: uid, MergeOutput: s.spec.Stderr == nil}
+	request := wire.Start{Version: wire.Version, Command: s.command, UID: uid, MergeOutput: s.spec.Stderr == nil, Processes: s.spec.Limits.Processes}
 	streams := 3
 	if terminal := s.spec.Terminal; terminal != nil {
 		request.Command.Terminal, request.Rows, request.Cols, streams = true, terminal.Size.Rows, terminal.Size.Cols, 1
@@ -144,8 +144,14 @@ func await(ctx, alive context.Context, conn *wire.Conn, limits *watch) (sandbox.
 		case <-giveUp:
 			return sandbox.Exit{}, errors.New("the sandbox did not end when it was killed")
 		case err := <-answer:
-			if exceeded == "" && (limits.killedForMemory() || err == nil && exited.OutOfMemory) {
+			switch {
+			case exceeded != "":
+			case limits.killedForMemory() || exited.OutOfMemory:
 				exceeded = sandbox.MemoryLimit
+			case exited.TooManyProcesses:
+				exceeded = sandbox.ProcessLimit
+			case exited.Code != 0: // it may have filled the disk between two looks
+				exceeded = limits.exceeded()
 			}
 			return verdict(exited, exceeded, err, context.Cause(alive))
 		}
@@ -165,7 +171,15 @@ func verdict(exited wire.Exited, exceeded sandbox.Limit, answerErr, lost error) 
 		return sandbox.Exit{}, problem.New(problem.Internal, "the sandbox was killed from outside before its command ended").
 			Hint("check whether the engine was stopped or the machine ran out of memory, then try again")
 	}
-	return sandbox.Exit{Code: exited.Code, Cancelled: exited.Signalled}, nil
+	exit := sandbox.Exit{Code: exited.Code, Cancelled: exited.Signalled}
+	for _, sighting := range exited.Sightings {
+		if sighting.Allowed {
+			exit.Allowed = append(exit.Allowed, sighting.Call)
+		} else {
+			exit.Denied = append(exit.Denied, sighting.Call)
+		}
+	}
+	return exit, nil
 }
 
 // watch looks after the limits that can stop a sandbox.

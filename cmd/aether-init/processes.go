@@ -1,0 +1,60 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const processInterval = 200 * time.Millisecond
+
+// awaitProcessesOver returns once the sandbox has more than limit processes and threads.
+// The kernel only makes a fork fail, and would leave a fork bomb to burn on.
+func awaitProcessesOver(limit int64) {
+	for time.Sleep(processInterval); !hasProcessesOver(limit); {
+		time.Sleep(processInterval)
+	}
+}
+
+// keepThreads leaves the runtime some idle threads, as it dies if it cannot make one.
+func keepThreads() {
+	const spare = 8
+	var locked sync.WaitGroup
+	locked.Add(spare)
+	for range spare {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		}()
+	}
+	locked.Wait()
+}
+
+func hasProcessesOver(limit int64) bool {
+	proc, err := os.Open("/proc")
+	if err != nil || limit == 0 {
+		return false
+	}
+	defer proc.Close()
+	names, _ := proc.Readdirnames(-1) // what was read still counts
+	var pids []string
+	for _, name := range names {
+		if name[0] >= '1' && name[0] <= '9' && name != "1" {
+			pids = append(pids, name)
+		}
+	}
+	// Among thousands of busy processes this one gets little time, so it stops counting as soon as it can.
+	total := int64(len(pids))
+	for i := 0; i < len(pids) && total <= limit; i++ {
+		var threads unix.Stat_t
+		if unix.Fstatat(int(proc.Fd()), pids[i]+"/task", &threads, 0) == nil {
+			total += max(int64(threads.Nlink)-3, 0) //nolint:unconvert // it is narrower on arm64
+		}
+	}
+	return total > limit
+}

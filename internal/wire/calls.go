@@ -1,0 +1,54 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// Call is a system call as a seccomp filter sees it. It has the layout of the kernel's struct seccomp_data.
+type Call struct {
+	Number, Arch uint32
+	Address      uint64
+	Args         [6]uint64
+}
+
+// Sighting is a call that PID 1 was asked about, and its answer.
+type Sighting struct {
+	Call
+	Allowed bool
+}
+
+// A launcher that has loaded a watched filter makes this call with this first argument, to wait until PID 1 listens.
+const (
+	HandshakeCall     = unix.SYS_GETPPID
+	HandshakeArgument = 0xae7e4001
+)
+
+// Judge gives the verdicts of a compiled filter.
+type Judge struct{ vm *bpf.VM }
+
+// NewJudge returns the Judge for a filter.
+func NewJudge(filter []bpf.RawInstruction) (Judge, error) {
+	program, _ := bpf.Disassemble(filter) // NewVM refuses what is not understood
+	vm, err := bpf.NewVM(program)
+	return Judge{vm}, err
+}
+
+// Errno returns the error with which the filter denies a call, or 0 and true if it allows it.
+func (j Judge) Errno(call Call) (errno unix.Errno, allowed bool) {
+	var data []byte // the VM reads big-endian words
+	for _, pair := range append([]uint64{uint64(call.Arch)<<32 | uint64(call.Number), call.Address}, call.Args[:]...) {
+		data = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(data, uint32(pair)), uint32(pair>>32))
+	}
+	verdict, err := j.vm.Run(data)
+	switch action := uint32(verdict) & unix.SECCOMP_RET_ACTION_FULL; {
+	case err != nil:
+	case action == unix.SECCOMP_RET_ALLOW || action == unix.SECCOMP_RET_LOG:
+		return 0, true
+	case action == unix.SECCOMP_RET_ERRNO:
+		return unix.Errno(uint32(verdict) & unix.SECCOMP_RET_DATA), false
+	}
+	return unix.EPERM, false
+}
