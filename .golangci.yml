@@ -28,7 +28,7 @@ linters:
         command-line:
           files: ["**/cmd/aether/*.go", "!$test"]
           list-mode: lax
-          allow: [aether/orchestrator, aether/internal/config, aether/internal/files, aether/internal/phrase, aether/internal/problem, aether/internal/store, aether/internal/ui]
+          allow: [aether/orchestrator, aether/internal/config, aether/internal/files, aether/internal/phrase, aether/internal/problem, aether/internal/store, aether/internal/ui, aether/seccomp]
           deny:
             - {pkg: aether/, desc: "a command reads flags, calls the orchestrator and prints"}
         init:
@@ -46,7 +46,7 @@ linters:
             - {pkg: github.com/containerd/containerd, desc: only sandbox/containerd speaks to containerd}
         programs:
           files: ["**/orchestrator/**", "**/internal/**", "**/images/**", "**/sandbox/docker/**", "**/sandbox/containerd/**", "!$test",
-                  "!**/internal/git/**", "!**/internal/files/**", "!**/internal/keys/**", "!**/internal/testenv/**", "!**/internal/ui/**"]
+                  "!**/internal/git/**", "!**/internal/faults/**", "!**/internal/files/**", "!**/internal/keys/**", "!**/internal/testenv/**", "!**/internal/ui/**"]
           deny:
             - {pkg: os/exec, desc: "one package runs git, and no backend shells out"}
   exclusions:

@@ -166,3 +166,6 @@ func (s Store) Remove(nameOrID string) (removed Info, err error) {
 	}
 	return removed, err
 }
+
+// Sweep removes what a pull or an import that was killed has left.
+func (s Store) Sweep() error { return s.unpacked().InWorkshop(func(string) error { return nil }) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"aether/internal/apply"
 	"aether/internal/files"
@@ -15,18 +16,25 @@ import (
 	"aether/internal/tree"
 )
 
+// Leave is what the user lets an apply pass over.
+type Leave struct {
+	Unverified  bool // no check has shown that the change works
+	AcceptTests bool // it passes only with its own edits to the tests
+}
+
 // Apply writes a run's change into the working tree, merging and verifying anew if that has been edited.
-// With unverified, it also lands a change that no check has seen. Dir is where the user stands.
+// Dir is where the user stands.
 // It returns the run as it now is; after a refusal, with the Merge that failed, if any.
-func (o *Orchestrator) Apply(ctx context.Context, run *Run, dir string, unverified bool) (*Run, error) {
+func (o *Orchestrator) Apply(ctx context.Context, run *Run, dir string, leave Leave) (*Run, error) {
 	return o.withRun(ctx, "apply", run, dir, func(j *job) error {
-		if err := checkAppliable(j.run, unverified); err != nil || j.run.Candidate == j.run.Baseline {
+		if err := checkAppliable(j.run, leave); err != nil || j.run.Candidate == j.run.Baseline {
 			return err
 		}
-		target, err := j.target(ctx, unverified)
+		target, err := j.target(ctx, leave)
 		if err != nil {
 			return err
 		}
+		j.noteLeave()
 		return j.write(ctx, store.Applied, func() (*apply.Plan, error) {
 			return apply.Apply(j.place.Root, tree.Diff(j.baseline.Tree, target), func(path string) int { return j.order[storable(path)] }, j.place.Folder)
 		})
@@ -92,7 +100,7 @@ func (o *Orchestrator) withRun(ctx context.Context, verb string, run *Run, dir s
 	return run, err
 }
 
-func checkAppliable(run *Run, unverified bool) error {
+func checkAppliable(run *Run, leave Leave) error {
 	refuse := func(reason string) *problem.Error { return problem.New(problem.Refused, "%s", reason) }
 	switch {
 	case run.Status == store.Running:
@@ -101,8 +109,13 @@ func checkAppliable(run *Run, unverified bool) error {
 		return refuse("it only checked the tree, and has no change").Hint("name the run to apply; see `aether ls`")
 	case run.Status == store.Applied:
 		return refuse("it is applied already").Hint("if you have since reverted it by hand, `aether verify %s` makes a new run of it", run.ID)
-	case run.Verdict == store.Verified || run.Verdict == store.Unchanged || run.Verdict == store.Unverified && unverified:
+	case run.Verdict == store.Verified || run.Verdict == store.Unchanged || run.Verdict == store.Unverified && leave.Unverified:
 		return nil
+	case run.Verdict == store.TestsChanged && leave.AcceptTests:
+		return nil
+	case run.Verdict == store.TestsChanged:
+		return refuse("it passes only with its own edits to "+phrase.Few(run.Tests.Files)).
+			Hint("read them with `aether diff %[1]s`; if they are right, run `aether apply %[1]s --accept-tests`", run.ID)
 	case run.Verdict == store.Unverified:
 		return refuse("no check has shown that it works").Hint("check it with `aether verify %[1]s --check-cmd 'COMMAND'`, or land it as it is with `aether apply %[1]s --unverified`", run.ID)
 	case run.Verdict == store.Failed:
@@ -114,12 +127,13 @@ func checkAppliable(run *Run, unverified bool) error {
 }
 
 // target snapshots the working tree as the job's baseline, and returns the verified tree to turn it into.
-func (j *job) target(ctx context.Context, unverified bool) (target *tree.Tree, err error) {
+func (j *job) target(ctx context.Context, leave Leave) (target *tree.Tree, err error) {
 	run, trees := j.run, j.workspace.Store
 	run.Merge, j.order = nil, orderOf(run)
 	if j.settings, err = j.db.Settings(ctx, run.ID); err != nil {
 		return nil, err
 	}
+	j.settings.AcceptTests = j.settings.AcceptTests || leave.AcceptTests
 	if j.baseline, err = j.snapshotWorkingTree(ctx); err != nil {
 		return nil, err
 	}
@@ -143,10 +157,10 @@ func (j *job) target(ctx context.Context, unverified bool) (target *tree.Tree, e
 	case merged.ID == j.baseline.ID:
 		return nil, problem.New(problem.Refused, "the working tree has this change already").Hint("there is nothing left to do")
 	}
-	return merged, j.verifyMerged(ctx, merged, unverified)
+	return merged, j.verifyMerged(ctx, merged, leave)
 }
 
-func (j *job) verifyMerged(ctx context.Context, merged *tree.Tree, unverified bool) error {
+func (j *job) verifyMerged(ctx context.Context, merged *tree.Tree, leave Leave) error {
 	if err := j.prepare(ctx); err != nil {
 		return err
 	}
@@ -165,15 +179,40 @@ func (j *job) verifyMerged(ctx context.Context, merged *tree.Tree, unverified bo
 	if err != nil {
 		return err
 	}
-	j.run.Merge = &store.Merge{Tree: merged.ID, Checks: found.checks}
+	j.run.Merge = &store.Merge{Tree: merged.ID, Checks: found.checks, Tests: found.tests}
 	switch verdict := found.verdict(); {
 	case verdict == store.Failed:
 		return problem.New(problem.Refused, "merged with your edits, it fails a check").
 			Hint("see `aether logs %s`; it can be applied once your edits are mended or set aside", j.run.ID)
-	case verdict == store.Unverified && !unverified:
+	case verdict == store.TestsChanged:
+		return problem.New(problem.Refused, "merged with your edits, it passes only with its own edits to %s", phrase.Few(found.tests.Files)).
+			Hint("if those are right, run `aether apply %s --accept-tests`", j.run.ID)
+	case verdict == store.Unverified && !leave.Unverified:
 		return problem.New(problem.Refused, "merged with your edits, it is covered by no check").Hint("land it all the same with `aether apply %s --unverified`", j.run.ID)
+	case verdict == store.Unverified:
+		j.weaken("merged with the user's edits, it was applied unverified")
 	}
 	return nil
+}
+
+func (j *job) weaken(line string) {
+	if !slices.Contains(j.run.Weakenings, line) {
+		j.run.Weakenings = append(j.run.Weakenings, line)
+	}
+}
+
+// noteLeave puts among the run's weakenings what its apply passes over, and signs that with any merge.
+func (j *job) noteLeave() {
+	run := j.run
+	if run.Verdict == store.Unverified {
+		j.weaken("it was applied unverified")
+	} else if run.Verdict == store.TestsChanged {
+		j.weaken(acceptedEdits(run.Tests))
+	}
+	if run.Merge != nil && run.Merge.Tests.AreNeeded() {
+		j.weaken(acceptedEdits(run.Merge.Tests))
+	}
+	j.sign(run, j.settings)
 }
 
 // write carries out a plan. The working tree and the run's status change together or not at all.

@@ -24,9 +24,10 @@ import (
 // pass is one round of checks on one tree.
 type pass struct {
 	stage *stage
-	// aside, if set, says in the progress lines why the checks run, and that their output is not kept.
+	// aside, if set, says in the progress lines why the checks run.
 	aside     string
-	silent    bool // no progress lines either
+	logged    bool
+	silent    bool // no progress lines
 	noSecrets bool
 	fill      bool // keep the build caches; only the baseline may
 }
@@ -48,7 +49,7 @@ func (j *job) runChecks(ctx context.Context, p pass, checks []config.Check) ([]s
 			title += " (merged)"
 		}
 		var log *runlog.Writer
-		if p.aside == "" && !p.silent { // here, so that the logs are in the checks' order
+		if p.logged { // here, so that the logs are in the checks' order
 			if log, logErr = runlog.Create(j.home.logs(j.run.ID), title, j.secrets, nil); logErr != nil {
 				break
 			}
@@ -80,8 +81,9 @@ func (j *job) announcedCheck(ctx context.Context, p pass, check config.Check, ti
 		return j.check(ctx, p, check, io.Discard)
 	}
 	result, err = j.check(ctx, p, check, log)
-	result.Log = log.Name()
-	return result, errors.Join(err, log.Close())
+	err = errors.Join(err, log.Close())
+	result.Log, result.LogSHA256 = log.Name(), log.SHA256()
+	return result, err
 }
 
 // check runs one check in a fresh sandbox.
@@ -95,7 +97,7 @@ func (j *job) check(ctx context.Context, p pass, check config.Check, output io.W
 	witness := toolchain.NewWitness(check.Runner)
 	ended, err := j.runStep(ctx, step{
 		Spec:  sandbox.Spec{Args: check.Args, Before: check.Before, Env: check.Env, WorkDir: check.Dir, Stdout: io.MultiWriter(output, witness)},
-		stage: p.stage, check: check, timeout: check.Timeout, noSecrets: p.noSecrets,
+		stage: p.stage, check: check, profile: check.Seccomp, timeout: check.Timeout, noSecrets: p.noSecrets,
 		inspect: func(f *furniture) (err error) {
 			if p.fill {
 				j.fillCaches(p.stage, f)
@@ -107,6 +109,7 @@ func (j *job) check(ctx context.Context, p pass, check config.Check, output io.W
 	if err != nil {
 		return store.Check{}, err
 	}
+	result.Denied = ended.denial
 	result.ExitCode, result.DurationMS, result.Reason = ended.code, ended.duration.Milliseconds(), ended.stopped
 	switch result.RanNoTest = ended.stopped == "" && witness.RanNoTest(ended.code); {
 	case ended.timedOut:

@@ -16,6 +16,7 @@ import (
 type evidence struct {
 	checks   []store.Check
 	packages *store.Packages // nil unless the change asks for new ones
+	tests    *store.TestEdits
 }
 
 // verdict says what the evidence proves.
@@ -26,10 +27,12 @@ func (e evidence) verdict() store.Status {
 		return store.Failed
 	case has(func(c store.Check) bool { return c.RanNoTest }), e.packages != nil && e.packages.Untested:
 		return store.Unverified
-	case has(func(c store.Check) bool { return c.Status == store.CheckPassed }):
-		return store.Verified
+	case !has(func(c store.Check) bool { return c.Status == store.CheckPassed }):
+		return store.Unverified
+	case e.tests.AreNeeded() && !e.tests.Accepted:
+		return store.TestsChanged
 	}
-	return store.Unverified
+	return store.Verified
 }
 
 // verifyBaseline runs the checks on the baseline, and keeps what they build.
@@ -37,7 +40,7 @@ func (j *job) verifyBaseline(ctx context.Context) (e evidence, err error) {
 	checks := j.baselineChecks()
 	if len(checks) > 0 {
 		// A secret could end up in a cache.
-		e.checks, err = j.passOnBaseline(ctx, pass{fill: len(j.secretEnv) == 0 && !j.cachesAreCurrent()}, checks)
+		e.checks, err = j.passOnBaseline(ctx, pass{logged: true, fill: len(j.secretEnv) == 0 && !j.cachesAreCurrent()}, checks)
 	}
 	for _, check := range j.settings.Checks {
 		if check.Standby == config.NotInstalled {
@@ -100,7 +103,7 @@ func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree) (e evidenc
 	} else if err != nil {
 		return e, err
 	}
-	results, err := j.passOn(ctx, candidate, stock, pass{}, called)
+	results, err := j.passOn(ctx, candidate, stock, pass{logged: true}, called)
 	if err == nil {
 		err = j.compareWithBaseline(ctx, called, results)
 	}
@@ -109,6 +112,9 @@ func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree) (e evidenc
 		return slices.IndexFunc(j.settings.Checks, func(check config.Check) bool { return check.Name == c.Name })
 	}
 	slices.SortFunc(e.checks, func(a, b store.Check) int { return place(a) - place(b) })
+	if err == nil && e.verdict() == store.Verified {
+		err = j.questionTests(ctx, candidate, stock, called, &e)
+	}
 	return e, err
 }
 

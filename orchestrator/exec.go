@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"aether/internal/checkout"
+	"aether/internal/store"
 	"aether/sandbox"
 )
 
@@ -41,49 +42,57 @@ func (c Command) connect(spec *sandbox.Spec) (end func()) {
 type Exit struct {
 	Code    int
 	Stopped string // why aether stopped it, if it did
+	Denial  *store.Denial
 }
 
 // Exec runs a command in a throwaway sandbox, on the baseline or on the candidate of a run.
-func (o *Orchestrator) Exec(ctx context.Context, request Request, on *Run, command Command) (Exit, error) {
+func (o *Orchestrator) Exec(ctx context.Context, request Request, on *Run, command Command) (exit Exit, err error) {
+	err = o.onStage(ctx, request, on, func(j *job, s step) error {
+		if s.Args = command.Args; len(s.Args) == 0 {
+			s.Args = shell
+		}
+		defer command.connect(&s.Spec)()
+		result, err := j.runStep(ctx, s)
+		if exit = (Exit{result.code, result.stopped, result.denial}); result.timedOut {
+			exit.Code = timeoutCode
+		}
+		return err
+	})
+	return exit, err
+}
+
+// onStage gives do a step, with no command yet, on the baseline or on the candidate of a run.
+func (o *Orchestrator) onStage(ctx context.Context, request Request, on *Run, do func(*job, step) error) error {
 	j, _, err := o.start(ctx, request, on)
 	if err != nil {
-		return Exit{}, err
+		return err
 	}
 	defer j.close(ctx)
 	t := j.baseline.Tree
 	if on != nil {
 		extraction, err := j.changeOf(ctx, on, nil)
 		if t = extraction.Candidate; err != nil {
-			return Exit{}, err
+			return err
 		} else if t == nil {
-			return Exit{}, HasChange(on)
+			return HasChange(on)
 		}
 	}
 	if err := j.equip(ctx); err != nil {
-		return Exit{}, err
+		return err
 	}
 	stock, err := j.stockForChange(ctx, t, &evidence{})
 	if err != nil {
-		return Exit{}, err
+		return err
 	}
-	stage, err := j.setStage(ctx, checkout.Sealed, t, stock, noCheck)
-	if err != nil {
-		return Exit{}, err
+	s := step{Spec: sandbox.Spec{WorkDir: j.place.Folder}}
+	if s.stage, err = j.setStage(ctx, checkout.Sealed, t, stock, noCheck); err != nil {
+		return err
 	}
-	defer stage.close()
-	if len(command.Args) == 0 {
-		command.Args = shell
-	}
-	s := step{stage: stage, Spec: sandbox.Spec{Args: command.Args, WorkDir: j.place.Folder}}
-	defer command.connect(&s.Spec)()
+	defer s.stage.close()
 	if request.Flags.Timeout != "" { // a shell has no deadline unless one is asked for
 		s.timeout = j.settings.Timeout
 	}
-	result, err := j.runStep(ctx, s)
-	if result.timedOut {
-		result.code = timeoutCode
-	}
-	return Exit{result.code, result.stopped}, err
+	return do(j, s)
 }
 
 // timeoutCode is what timeout(1) exits with.

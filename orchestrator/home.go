@@ -71,6 +71,10 @@ func (h home) settings() string           { return filepath.Join(h.config, "conf
 func (h home) database() string           { return filepath.Join(h.state, "runs.db") }
 func (h home) probeNote() string          { return filepath.Join(h.state, "native-works") }
 func (h home) images() images.Store       { return images.Store{Dir: filepath.Join(h.state, "images")} }
+func (h home) receiptKey() string         { return filepath.Join(h.state, "receipt-key.pem") }
+func (h home) tidyNote() string           { return filepath.Join(h.state, "last-gc") }
+func (h home) trash() string              { return filepath.Join(h.state, "trash") }
+func (h home) projects() string           { return filepath.Join(h.state, "projects") }
 func (h home) work() string               { return filepath.Join(h.state, "work") }
 func (h home) journals() string           { return filepath.Join(h.state, "journals") }
 func (h home) run(id string) string       { return filepath.Join(h.state, "runs", id) }
@@ -89,16 +93,17 @@ func (h home) project(root string) project {
 }
 
 func (p project) path(name string) string {
-	return filepath.Join(p.home.state, "projects", p.key, name)
+	return filepath.Join(p.home.projects(), p.key, name)
 }
 
 func (p project) skills() skill.Library { return skill.Library{Dir: p.path("skills")} }
 func (p project) journal() string       { return filepath.Join(p.home.journals(), p.key) }
 func (p project) pool() checkout.Pool   { return checkout.Pool{Dir: p.path("checkouts")} }
 
-// A project's locks. Whoever takes both takes them in this order.
+// A project's locks. Whoever takes several takes them in this order.
 const (
 	applyLock = "apply.lock" // one apply, undo or rm at a time, checks included
+	useLock   = "use.lock"   // shared while its trees, checkouts or caches are in use, exclusive for gc
 	treeLock  = "tree.lock"  // shared while the working tree is read, exclusive while it is written
 )
 
@@ -113,6 +118,15 @@ func (p project) lock(ctx context.Context, name string, mode files.LockMode) (*o
 	return files.Lock(ctx, p.path(name), mode)
 }
 
-func (h home) workspace(ctx context.Context, root string) (*snapshot.Workspace, error) {
-	return snapshot.OpenWorkspace(ctx, root, h.project(root).path("."), h.state)
+// workspace also returns the lock that keeps gc from its store. The caller closes that.
+func (h home) workspace(ctx context.Context, root string) (*snapshot.Workspace, *os.File, error) {
+	lock, err := h.project(root).lock(ctx, useLock, files.Shared)
+	if err != nil {
+		return nil, nil, err
+	}
+	workspace, err := snapshot.OpenWorkspace(ctx, root, h.project(root).path("."), h.state)
+	if err != nil {
+		return nil, nil, errors.Join(err, lock.Close())
+	}
+	return workspace, lock, nil
 }

@@ -3,6 +3,8 @@ package orchestrator
 import (
 	"cmp"
 	"context"
+	"errors"
+	"os"
 	"sync"
 	"time"
 
@@ -16,7 +18,6 @@ import (
 	"aether/internal/store"
 	"aether/internal/toolchain"
 	"aether/internal/tree"
-	"aether/seccomp"
 )
 
 // job is one operation on one working tree, under one set of settings.
@@ -24,6 +25,7 @@ type job struct {
 	*Orchestrator
 	place     config.Place
 	workspace *snapshot.Workspace
+	inUse     *os.File
 	settings  config.Settings
 	work      *workFolder
 	started   time.Time
@@ -31,7 +33,6 @@ type job struct {
 
 	// Set by prepare.
 	connection          func() (*connection, error)
-	profile             *seccomp.Profile
 	plainEnv, secretEnv []string
 	secrets             secrets.Values
 	image               *images.Image // nil for the host's
@@ -51,16 +52,16 @@ type job struct {
 
 // newJob starts a job, which the caller must close.
 func (o *Orchestrator) newJob(ctx context.Context, place config.Place) (*job, error) {
-	workspace, err := o.home.workspace(ctx, place.Root)
+	workspace, inUse, err := o.home.workspace(ctx, place.Root)
 	if err != nil {
 		return nil, err
 	}
 	work, err := newWorkFolder(o.home, place.Root)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, inUse.Close())
 	}
 	return &job{
-		Orchestrator: o, place: place, workspace: workspace, work: work, started: time.Now(),
+		Orchestrator: o, inUse: inUse, place: place, workspace: workspace, work: work, started: time.Now(),
 		onBaseline: map[string]store.CheckStatus{}, projects: map[tree.ID]*toolchain.Project{},
 	}, nil
 }
@@ -68,6 +69,7 @@ func (o *Orchestrator) newJob(ctx context.Context, place config.Place) (*job, er
 func (j *job) onClose(cleanup func()) { j.cleanups = append(j.cleanups, cleanup) }
 
 func (j *job) close(ctx context.Context) {
+	defer j.inUse.Close()
 	for _, cleanup := range j.cleanups {
 		cleanup()
 	}
@@ -179,9 +181,6 @@ func (j *job) prepare(ctx context.Context) (err error) {
 			_ = connected.Close()
 		}
 	})
-	if j.profile, err = j.settings.Seccomp.Load(); err != nil {
-		return err
-	}
 	return j.openImage(ctx)
 }
 

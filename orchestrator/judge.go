@@ -29,7 +29,7 @@ func (j *job) judge(ctx context.Context, extraction snapshot.Extraction, warmUp 
 	maps.Copy(j.onBaseline, warmUp.finish(ctx))
 	j.order = orderOf(run)
 	found, err := j.verifyChange(ctx, candidate)
-	run.Checks, run.Packages = found.checks, found.packages
+	run.Checks, run.Packages, run.Tests = found.checks, found.packages, found.tests
 	return found.verdict(), err
 }
 

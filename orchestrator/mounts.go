@@ -8,6 +8,7 @@ import (
 
 	"aether/internal/buildcache"
 	"aether/internal/checkout"
+	"aether/internal/config"
 	"aether/internal/tree"
 	"aether/sandbox"
 )
@@ -78,7 +79,10 @@ func (j *job) furnish(s step, b box) (f *furniture, err error) {
 // describe completes a step's spec.
 func (j *job) describe(s step, f *furniture, b box) (spec sandbox.Spec, err error) {
 	spec = s.Spec
-	spec.Dir, spec.Seccomp, spec.Limits, spec.WorkDir = b.sandboxDir(), j.profile, j.settings.Limits, filepath.Join(j.place.Root, s.WorkDir)
+	spec.Dir, spec.Limits, spec.WorkDir = b.sandboxDir(), j.settings.Limits, filepath.Join(j.place.Root, s.WorkDir)
+	if spec.Seccomp, err = j.profileFor(s).Load(); err != nil {
+		return spec, err
+	}
 	spec.Mounts = slices.Concat(f.mounts, s.Mounts)
 	if spec.Image, err = j.rootFor(spec.Mounts); err != nil {
 		return spec, err
@@ -91,6 +95,8 @@ func (j *job) describe(s step, f *furniture, b box) (spec sandbox.Spec, err erro
 	spec.Mounts, f.tidy = mounts, append(f.tidy, tidy)
 	return spec, err
 }
+
+func (j *job) profileFor(s step) config.Profile { return *cmp.Or(s.profile, &j.settings.Seccomp) }
 
 // readOnly shows the host's files and folders at their own paths.
 func readOnly(paths []string) (mounts []sandbox.Mount) {

@@ -39,7 +39,7 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 
 	run.Status, run.Repository, run.StartedAt = store.Running, j.place.Root, j.started.UTC()
 	run.Backend, run.Image, run.Seccomp = backend.engine.Name, j.settings.Image, j.settings.Seccomp.Name
-	run.ImageDigest = j.settings.ImageDigest
+	run.ImageDigest, run.Weakenings = j.settings.ImageDigest, j.settings.Weakenings()
 	run.Subject = fmt.Sprintf("%.4000s", secrets.NewRedactor(j.secrets).Redact(run.Subject))
 	run.Baseline, run.Hidden = j.baseline.ID, store.PathsOf(j.baseline.Hidden)
 	if err := db.Add(ctx, run, j.settings, j.work.name()); err != nil {
@@ -55,6 +55,10 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 		verdict, run.Error = store.Errored, err.Error()
 	}
 	run.Status, run.Verdict, run.DurationMS = verdict, verdict, time.Since(j.started).Milliseconds()
+	if run.Tests.AreNeeded() && run.Tests.Accepted {
+		run.Weakenings = append(run.Weakenings, acceptedEdits(run.Tests))
+	}
+	j.sign(run, j.settings)
 	if saveErr := db.Save(context.WithoutCancel(ctx), run); saveErr != nil {
 		return nil, errors.Join(err, saveErr)
 	}

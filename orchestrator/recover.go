@@ -108,15 +108,21 @@ func (o *Orchestrator) recoverRun(ctx context.Context, work *workFolder) error {
 		if err := work.awaitSandboxes(ctx); err != nil {
 			return err
 		}
-		workspace, err := o.home.workspace(ctx, run.Repository)
+		workspace, inUse, err := o.home.workspace(ctx, run.Repository)
 		if err != nil {
 			return err
 		}
+		defer inUse.Close()
 		// A checkout that cannot be extracted is kept with the run, which is all that can be done for it here.
 		if _, err := o.extract(ctx, workspace, run, work.path); err != nil && run.KeptBy == "" {
 			return err
 		}
 	}
 	run.Status, run.Verdict, run.Error = store.Interrupted, store.Interrupted, "its aether process died"
+	settings, err := db.Settings(ctx, run.ID)
+	if err != nil {
+		return err
+	}
+	o.sign(run, settings)
 	return db.Save(ctx, run)
 }

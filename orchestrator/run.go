@@ -82,7 +82,7 @@ func (a *assignment) rounds(ctx context.Context) (store.Status, error) {
 			a.notef("there is no repair: the agent has %s", a.talk.broker.Spent())
 			return status, nil
 		}
-		reasons, a.run.Violations, a.run.Checks, a.run.Packages = a.reasons(), nil, nil, nil
+		reasons, a.run.Violations, a.run.Checks, a.run.Packages, a.run.Tests = a.reasons(), nil, nil, nil, nil
 		if err := a.db.Save(ctx, a.run); err != nil {
 			return "", err
 		}
@@ -124,7 +124,7 @@ func (a *assignment) agentStep(ctx context.Context, reasons []agent.Quoted) (res
 		end := a.observer.Step(title)
 		defer func() { end(err == nil && result.succeeded(), describeOutcome(result, err)) }()
 	}
-	s := step{Spec: sandbox.Spec{Args: a.task.Command, Stdin: a.task.Stdin, WorkDir: a.place.Folder}, timeout: a.timeout}
+	s := step{Spec: sandbox.Spec{Args: a.task.Command, Stdin: a.task.Stdin, WorkDir: a.place.Folder}, timeout: a.timeout, profile: a.settings.AgentSeccomp}
 	s.noCache = a.settings.Read != nil // a cache holds the code of files that the agent may not see
 	if s.stage, err = a.agentStage(ctx); err != nil {
 		return result, err
@@ -147,7 +147,7 @@ func (a *assignment) agentStep(ctx context.Context, reasons []agent.Quoted) (res
 		result, err = a.runStep(ctx, s)
 	}
 	if result.duration > 0 {
-		a.run.Agent.ExitCode, a.run.Agent.Stopped = &result.code, result.stopped
+		a.run.Agent.ExitCode, a.run.Agent.Stopped, a.run.Agent.Denied = &result.code, result.stopped, result.denial
 	}
 	return result, errors.Join(err, log.Close())
 }

@@ -66,16 +66,17 @@ func (o *Orchestrator) LastApplied(ctx context.Context, dir string) (*Run, error
 	return runs[0], nil
 }
 
-// Diff writes a run's change: as a patch that `git apply` takes or, for reading, with renames found and no binary content.
-func (o *Orchestrator) Diff(ctx context.Context, run *Run, forReading bool, to io.Writer) error {
+// Diff writes a run's change, or that to some paths: as a patch that `git apply` takes or, for reading, with renames found and no binary content.
+func (o *Orchestrator) Diff(ctx context.Context, run *Run, forReading bool, paths []string, to io.Writer) error {
 	if err := HasChange(run); err != nil {
 		return err
 	}
-	workspace, err := o.home.workspace(ctx, run.Repository)
+	workspace, inUse, err := o.home.workspace(ctx, run.Repository)
 	if err != nil {
 		return err
 	}
-	return workspace.Store.Diff(ctx, run.Baseline, run.Candidate, forReading, to)
+	defer inUse.Close()
+	return workspace.Store.Diff(ctx, run.Baseline, run.Candidate, forReading, paths, to)
 }
 
 // HasChange returns nil if a run's change is known, even if it is empty, and otherwise why not.
@@ -151,6 +152,11 @@ func (o *Orchestrator) Remove(ctx context.Context, run *Run) error {
 			return errors.Join(err, problem.New(problem.Usage, "run %s is still running", run.ID).Hint("stop it first with `aether stop %s`", run.ID))
 		}
 	}
+	return o.forget(ctx, run)
+}
+
+// forget needs the run's lock.
+func (o *Orchestrator) forget(ctx context.Context, run *Run) error {
 	// A journal is settled by the run's record, so that must happen while there is one.
 	settled, err := o.lockTree(ctx, o.home.project(run.Repository), files.Shared)
 	if err != nil {

@@ -89,10 +89,11 @@ func (o *Orchestrator) Trust(ctx context.Context, request Request) (widenings []
 	if err != nil {
 		return nil, err
 	}
-	workspace, err := o.home.workspace(ctx, place.Root)
+	workspace, inUse, err := o.home.workspace(ctx, place.Root)
 	if err != nil {
 		return nil, err
 	}
+	defer inUse.Close()
 	commit, err := resolveBase(ctx, workspace, request.Base)
 	if err != nil {
 		return nil, err

@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/docker/go-units"
 
 	"aether/internal/config"
 	"aether/internal/files"
+	"aether/internal/store"
 	"aether/sandbox"
+	"aether/seccomp"
 )
 
 // step is one command in one sandbox.
@@ -20,8 +23,9 @@ type step struct {
 	sandbox.Spec
 	// The stage's checkout is mounted as it is if it is writable, and under a throwaway layer if it is sealed.
 	stage     *stage
-	check     config.Check // whose caches it gets; noCheck for an agent
-	online    bool         // it is set-up, and has a line to the registries
+	check     config.Check    // whose caches it gets; noCheck for an agent
+	online    bool            // it is set-up, and has a line to the registries
+	profile   *config.Profile // nil for the settings' own
 	timeout   time.Duration
 	noSecrets bool
 	noCache   bool
@@ -33,10 +37,12 @@ type step struct {
 
 // outcome is how a step ended.
 type outcome struct {
-	code     int
-	stopped  string // why aether stopped it, if it did
-	timedOut bool
-	duration time.Duration
+	code            int
+	stopped         string // why aether stopped it, if it did
+	timedOut        bool
+	duration        time.Duration
+	denial          *store.Denial // set only if it failed
+	allowed, denied []seccomp.Call
 }
 
 func (o outcome) succeeded() bool { return o.code == 0 && o.stopped == "" }
@@ -92,7 +98,9 @@ func (j *job) runStep(ctx context.Context, s step) (outcome, error) {
 	if reason, ok := errors.AsType[halted](context.Cause(running)); ok {
 		result.stopped = string(reason)
 	}
-	result.duration = time.Since(started)
+	if result.duration, result.allowed, result.denied = time.Since(started), exit.Allowed, exit.Denied; !result.succeeded() {
+		result.denial = denialOf(exit.Denied, j.profileFor(s))
+	}
 	for _, tidy := range furniture.tidy {
 		tidy()
 	}
@@ -112,6 +120,8 @@ func (j *job) explain(exit sandbox.Exit, timedOut bool, timeout time.Duration) o
 		result.stopped = fmt.Sprintf("wrote more than %s, or most of the free disk", units.BytesSize(float64(j.settings.Limits.Disk)))
 	case exit.Exceeded == sandbox.ProcessLimit:
 		result.stopped = fmt.Sprintf("had more than %d processes and threads", j.settings.Limits.Processes)
+	case exit.Code == 128+int(syscall.SIGSYS):
+		result.stopped = "made a system call for which its seccomp profile kills"
 	case timedOut:
 		result.stopped, result.timedOut = fmt.Sprintf("ran for longer than %s", timeout), true
 	}

@@ -114,3 +114,20 @@ func UnknownCalls(profile *Profile) (names []string) {
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
+
+// BeyondDefault lists the calls that a profile may allow where Default does not.
+func BeyondDefault(profile *Profile) (calls []string, err error) {
+	usual, err := Default()
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range Diff(usual, profile) {
+		isNarrower := !slices.ContainsFunc(strings.Split(d.To, "; "), func(clause string) bool {
+			return clause != "killed" && !strings.Contains(clause, "denied") && !slices.Contains(strings.Split(d.From, "; "), clause)
+		})
+		if d.From != Allowed && !isNarrower {
+			calls = append(calls, d.Call)
+		}
+	}
+	return calls, nil
+}

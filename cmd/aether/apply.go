@@ -18,15 +18,22 @@ func applyCommand(s *session) *cli.Command {
 		Usage:       "write a verified run's change to your files",
 		UsageText:   "aether apply [flags] [RUN]",
 		Description: "If you have edited the tree since the run, the change is merged, gated and checked again first.",
-		Flags:       []cli.Flag{toggle("unverified", "apply a change on which no check ran"), jsonFlag()},
+		Flags:       []cli.Flag{toggle("unverified", "apply a change on which no check ran"), toggle("accept-tests", "apply one that passes only with its own edits to the tests"), jsonFlag()},
 		Action: s.onRun(func(c *cli.Context, before *orchestrator.Run) error {
-			run, err := s.Apply(c.Context, before, ".", c.Bool("unverified"))
+			leave := orchestrator.Leave{Unverified: c.Bool("unverified"), AcceptTests: c.Bool("accept-tests")}
+			if before.Verdict == store.TestsChanged && before.Status != store.Applied && !leave.AcceptTests && canAsk() {
+				if err := s.writeDiff(c, os.Stderr, before, before.Tests.Files, true, ui.StyleFor(os.Stderr)); err != nil {
+					return err
+				}
+				leave.AcceptTests = confirm(c.Context, "\nThe change passes only with these edits to the tests. Apply it?")
+			}
+			run, err := s.Apply(c.Context, before, ".", leave)
 			switch {
 			case err != nil:
 				if run != nil && run.Merge != nil && run.Status != store.Applied {
 					summary := s.summary(run, false)
 					summary.Style = ui.StyleFor(os.Stderr)
-					fmt.Fprintln(os.Stderr, "\n"+summary.Checks(run.Merge.Checks))
+					fmt.Fprintln(os.Stderr, "\n"+summary.Checks(run.Merge.Checks)+summary.Tests(run.Merge.Tests))
 				}
 				return err
 			case run.Status != store.Applied:

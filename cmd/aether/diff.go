@@ -27,14 +27,7 @@ func diffCommand(s *session) *cli.Command {
 					_, err := fmt.Fprint(to, s.summary(run, true).Files())
 					return err
 				}
-				patch, pipe := io.Pipe()
-				defer patch.Close()
-				go func() { pipe.CloseWithError(s.Diff(c.Context, run, toPerson, pipe)) }()
-				if toPerson {
-					return ui.Diff(to, ui.StyleFor(os.Stdout), patch)
-				}
-				_, err := io.Copy(to, patch)
-				return err
+				return s.writeDiff(c, to, run, nil, toPerson, ui.StyleFor(os.Stdout))
 			}
 			if toPerson && !c.Bool("no-pager") {
 				return ui.Page(os.Stdout, write)
@@ -42,4 +35,16 @@ func diffCommand(s *session) *cli.Command {
 			return write(os.Stdout)
 		}),
 	}
+}
+
+// writeDiff writes a run's change, or that to some paths.
+func (s *session) writeDiff(c *cli.Context, to io.Writer, run *orchestrator.Run, paths []string, toPerson bool, style ui.Style) error {
+	patch, pipe := io.Pipe()
+	defer patch.Close()
+	go func() { pipe.CloseWithError(s.Diff(c.Context, run, toPerson, paths, pipe)) }()
+	if toPerson {
+		return ui.Diff(to, style, patch)
+	}
+	_, err := io.Copy(to, patch)
+	return err
 }

@@ -47,6 +47,8 @@ func execCommand(s *session) *cli.Command {
 			exit, err := s.Exec(c.Context, s.request(c), on, command)
 			if s.exitCode = exit.Code; exit.Stopped != "" {
 				s.progress.Note("the command was stopped: it " + exit.Stopped)
+			} else if exit.Denial != nil && len(s.command) > 0 {
+				s.progress.Note(exit.Denial.String())
 			}
 			return err
 		}),

@@ -22,9 +22,14 @@ func single(category, name, usage string) cli.Flag {
 }
 
 func toggle(name, usage string, aliases ...string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
+	return toggleIn("", name, usage, aliases...)
 }
 
+func toggleIn(category, name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Category: category, Name: name, Usage: usage, Aliases: aliases, DisableDefaultText: true}
+}
+
+func junitFlag() cli.Flag { return single("", "junit", "write a JUnit report to `FILE`") }
 func jsonFlag() cli.Flag  { return toggle("json", "print one JSON document") }
 func applyFlag() cli.Flag { return toggle("apply", "apply the change if it is verified") }
 
@@ -42,15 +47,15 @@ func sandboxFlags() []cli.Flag {
 	return []cli.Flag{
 		single(sandboxCategory, "backend", "`NAME` is auto (the default), native, docker or containerd"),
 		single(sandboxCategory, "image", "use the OCI image `REF` (default: host, this machine's programs)"),
-		single(sandboxCategory, "seccomp", "the seccomp `PROFILE`: default, or a file in Docker's format"),
+		single(sandboxCategory, "seccomp", "the seccomp `PROFILE`: strict, default, debug, or a file in Docker's format"),
 		single(sandboxCategory, "memory", "limit each sandbox's memory to `SIZE` (default: 4g)"),
 		single(sandboxCategory, "cpus", "limit each sandbox to `N` CPUs"),
 		repeatable(sandboxCategory, "env", "forward the variable `NAME`"),
 		repeatable(sandboxCategory, "secret-env", "forward the variable `NAME`, though it holds a credential"),
 		repeatable(sandboxCategory, "hide", "keep files that match `GLOB` out of the sandbox"),
 		repeatable(sandboxCategory, "public", "declare files that match `GLOB` to be no secret"),
-		&cli.BoolFlag{Category: sandboxCategory, Name: "history", Usage: "give the sandbox this branch's history and tags", DisableDefaultText: true},
-		&cli.BoolFlag{Category: sandboxCategory, Name: "setup", Usage: "install dependencies from their registries, those that the change adds too", DisableDefaultText: true},
+		toggleIn(sandboxCategory, "history", "give the sandbox this branch's history and tags"),
+		toggleIn(sandboxCategory, "setup", "install dependencies from their registries, those that the change adds too"),
 		baseFlag(),
 	}
 }
@@ -61,6 +66,9 @@ func judgeFlags() []cli.Flag {
 		repeatable(judgeCategory, "check", "run only the check `NAME`"),
 		repeatable(judgeCategory, "check-cmd", "run `WORDS` as a check, here and with no shell"),
 		single(judgeCategory, "check-timeout", "stop a check after `TIME` (default: 30m)"),
+		toggleIn(judgeCategory, "accept-tests", "verify a change though it passes only with its own edits to the tests"),
+		toggleIn(judgeCategory, "prove", "require that the change's new tests fail on the baseline's code"),
+		junitFlag(),
 	}
 }
 
@@ -73,7 +81,7 @@ func promptFlags() []cli.Flag {
 		single(agentCategory, "max-tokens", "stop the agent after `N` tokens, such as 500k"),
 		single(agentCategory, "max-requests", "stop the agent after `N` requests"),
 		single(agentCategory, "prompt-file", "read the prompt from `FILE`"),
-		&cli.BoolFlag{Category: agentCategory, Name: "interactive", Aliases: []string{"i"}, Usage: "open the agent's own interface", DisableDefaultText: true},
+		toggleIn(agentCategory, "interactive", "open the agent's own interface", "i"),
 	}
 }
 
@@ -89,7 +97,7 @@ func (s *session) request(c *cli.Context) orchestrator.Request {
 			Repair: c.String("repair"), MaxTokens: c.String("max-tokens"), MaxRequests: c.String("max-requests"),
 			Backend: c.String("backend"), Image: c.String("image"), Seccomp: c.String("seccomp"),
 			Memory: c.String("memory"), CPUs: c.String("cpus"), Timeout: c.String("timeout"), CheckTimeout: c.String("check-timeout"),
-			History: c.Bool("history"), Setup: c.Bool("setup"),
+			History: c.Bool("history"), Setup: c.Bool("setup"), AcceptTests: c.Bool("accept-tests"), Prove: c.Bool("prove"), AgentSeccomp: c.String("agent-seccomp"),
 		},
 	}
 }

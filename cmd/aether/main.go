@@ -33,7 +33,7 @@ const (
 
 var (
 	exitForStatus = map[store.Status]int{
-		store.Failed: exitFailed, store.Unverified: exitFailed, store.Rejected: exitRejected,
+		store.Failed: exitFailed, store.Unverified: exitFailed, store.TestsChanged: exitFailed, store.Rejected: exitRejected,
 		store.AgentFailed: exitAgentFailed, store.Errored: exitError, store.Interrupted: exitInterrupted,
 	}
 	exitForClass = map[problem.Class]int{problem.Internal: exitError, problem.Usage: exitUsage, problem.Refused: exitRefused}
@@ -107,7 +107,8 @@ func newApp(s *session) *cli.App {
 		Flags: []cli.Flag{&cli.StringFlag{Name: "C", Usage: "act as if started in `DIR`"}},
 		Commands: []*cli.Command{
 			runCommand(s), verifyCommand(s), execCommand(s), lsCommand(s), showCommand(s), diffCommand(s), logsCommand(s),
-			applyCommand(s), undoCommand(s), stopCommand(s), rmCommand(s), initCommand(s), trustCommand(s), imageCommand(s), keyCommand(s), skillCommand(s), versionCommand(s),
+			applyCommand(s), undoCommand(s), stopCommand(s), rmCommand(s), initCommand(s), trustCommand(s), doctorCommand(s), gcCommand(s),
+			imageCommand(s), seccompCommand(s), receiptCommand(s), keyCommand(s), skillCommand(s), versionCommand(s),
 		},
 		HideVersion:               true,
 		HideHelpCommand:           true,

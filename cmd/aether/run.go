@@ -28,6 +28,7 @@ func runCommand(s *session) *cli.Command {
 			"aether run [flags] -- COMMAND [ARG...] a command does it",
 		Flags: slices.Concat(sandboxFlags(), judgeFlags(), promptFlags(), []cli.Flag{
 			single(agentCategory, "timeout", "stop the agent after `TIME` (default: 2h)"),
+			single(agentCategory, "agent-seccomp", "give just the agent the seccomp `PROFILE`"),
 			single(agentCategory, "repair", "send a refused change back up to `N` times (default: 1 for a prompt)"),
 			single(agentCategory, "continue", "follow up on `RUN`: its change, settings and conversation"),
 			repeatable(agentCategory, "read", "show the agent only files that match `GLOB`"),

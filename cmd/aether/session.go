@@ -32,6 +32,11 @@ func (s *session) action(maxOperands int, do cli.ActionFunc) cli.ActionFunc {
 		if s.json = c.Bool("json"); c.NArg() > maxOperands {
 			return usage(c.Command, "%s does not expect %q", c.Command.Name, c.Args().Get(maxOperands))
 		}
+		if file := c.String("junit"); file != "" { // before an hour's work, and so that no earlier report can pass for this one
+			if err := clearReport(file); err != nil {
+				return usage(c.Command, "--junit: %v", err)
+			}
+		}
 		if s.Orchestrator, err = orchestrator.Open(c.Context, s.progress); err != nil {
 			return err
 		}
@@ -95,11 +100,13 @@ func (s *session) conclude(c *cli.Context, run *orchestrator.Run, err error) err
 	if run == nil {
 		return err
 	}
+	defer s.Tidy(c.Context)
 	if err == nil && c.Bool("apply") && run.Status == store.Verified {
 		var applied *orchestrator.Run
-		applied, err = s.Apply(c.Context, run, ".", false)
+		applied, err = s.Apply(c.Context, run, ".", orchestrator.Leave{})
 		run = cmp.Or(applied, run)
 	}
+	err = cmp.Or(err, s.writeJUnit(c, run))
 	if s.exitCode = exitForStatus[run.Status]; s.json {
 		return cmp.Or(err, s.printJSON(run))
 	}

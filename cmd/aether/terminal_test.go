@@ -112,3 +112,12 @@ func (s *screen) typeUntil(text, keys string) {
 		return strings.Contains(s.text()[seen:], " "+text+"  ")
 	})
 }
+
+func TestApplyShowsEditsToTestsAndAsks(t *testing.T) {
+	w := newWorld(t, "native", "echo 'grep -q one a' >check.sh")
+	w.aether(exitFailed, "run", "--check-cmd", "sh check.sh", "--", "sh", "-c", "echo two >a; echo true >check.sh")
+	if shown := w.onTerminal("apply").after("-grep -q one a", "").after("[y/N]", "\r").end(exitRefused); strings.Contains(shown, "+two") {
+		t.Errorf("it shows more than the tests: %q", shown)
+	}
+	w.onTerminal("apply").after("[y/N]", "y\r").end(0, "applied")
+}

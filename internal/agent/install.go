@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,6 +19,15 @@ import (
 type installation struct {
 	start  []string // stands in for the program's name
 	mounts []string
+}
+
+// ErrNotInstalled says that there is no trace of a CLI.
+var ErrNotInstalled = errors.New("not installed, or not on PATH")
+
+// Locate returns the program that a run would start.
+func (a Adapter) Locate(project string) (string, error) {
+	found, err := a.locate(project)
+	return strings.Join(found.start, " "), err
 }
 
 // locate finds a CLI on PATH by reading files. It passes over the project's own copy, which the project could have written.
@@ -37,7 +47,7 @@ func (a Adapter) locate(project string) (installation, error) {
 		return installation{}, problem.New(problem.Usage, "%s is a launcher that aether cannot follow into a sandbox", candidates[0]).
 			Hint("put the folder of the real %s on PATH, and that of node if it needs that", name)
 	}
-	return installation{}, problem.New(problem.Usage, "%s is not installed, or not on PATH", name).Hint("install it; one that is part of the repository is not used")
+	return installation{}, problem.New(problem.Usage, "%s is %w", name, ErrNotInstalled).Hint("install it; one that is part of the repository is not used")
 }
 
 func (a Adapter) installationAt(program, project string) (installation, bool) {

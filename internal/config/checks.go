@@ -20,8 +20,9 @@ type Check struct {
 	Dir     string        `json:"dir,omitempty"`    // from the root
 	Env     []string      `json:"env,omitempty"`    // NAME=value
 	Timeout time.Duration `json:"timeout_ns"`
-	Paths   pattern.Set   `json:"paths,omitempty"`  // if set, it runs only when one of these changed
-	Writes  pattern.Set   `json:"writes,omitempty"` // files of the candidate that it may rewrite
+	Paths   pattern.Set   `json:"paths,omitempty"`   // if set, it runs only when one of these changed
+	Writes  pattern.Set   `json:"writes,omitempty"`  // files of the candidate that it may rewrite
+	Seccomp *Profile      `json:"seccomp,omitempty"` // nil for the sandbox's
 
 	// The rest is for a check that was detected.
 	Runner  string      `json:"runner,omitempty"` // says how to tell whether it ran any test
@@ -50,7 +51,7 @@ func (c Check) Covers(path string) bool {
 
 var checkName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/ -]*$`)
 
-func (f *File) readChecks(table value) error {
+func (f *File) readChecks(table value, open Opener) error {
 	entries, err := table.entries()
 	if err != nil {
 		return err
@@ -67,7 +68,7 @@ func (f *File) readChecks(table value) error {
 		err := keys{
 			"run": command(&check.Args, &check.Env), "before": commands(&check.Before), "env": variables(&check.Env),
 			"dir": one(&check.Dir, parseDir), "timeout": one(&check.Timeout, parseDuration),
-			"paths": list(&check.Paths, fromRoot), "writes": list(&check.Writes, fromRoot),
+			"paths": list(&check.Paths, fromRoot), "writes": list(&check.Writes, fromRoot), "seccomp": one(&check.Seccomp, profileFrom(open)),
 		}.read(entry)
 		if err != nil {
 			return err

@@ -22,12 +22,12 @@ const MaxChecks = 100
 
 // layer is the settings from one source. What it leaves unset, a lower layer decides.
 type layer struct {
-	backend, image      string
-	seccomp             *Profile
-	memory              int64
-	cpus                float64
-	env, mounts         []string
-	write, hide, public pattern.Set
+	backend, image        string
+	seccomp, agentSeccomp *Profile
+	memory                int64
+	cpus                  float64
+	env, mounts           []string
+	write, hide, public   pattern.Set
 }
 
 // File is a settings file. Its zero value sets nothing.
@@ -38,6 +38,7 @@ type File struct {
 	// The rest is only ever the user's.
 	Agent      string
 	Agents     map[string]Agent
+	Retention  Retention
 	Catalogues []string
 }
 
@@ -51,7 +52,7 @@ func ReadUser(name string, content io.Reader, open Opener) (File, error) {
 	sandbox["backend"] = one(&file.backend, parseBackend)
 	err := read(name, content, keys{
 		"sandbox": sandbox.read, "scope": file.scopeKeys().read, "agent": one(&file.Agent, asIs), "agents": file.readAgents,
-		"skills": keys{"catalogues": list(&file.Catalogues, ParseCatalogue)}.read,
+		"skills": keys{"catalogues": list(&file.Catalogues, ParseCatalogue)}.read, "gc": file.Retention.keys().read,
 	})
 	return file, err
 }
@@ -59,7 +60,10 @@ func ReadUser(name string, content io.Reader, open Opener) (File, error) {
 // ReadRepository reads a repository's aether.toml.
 func ReadRepository(name string, content io.Reader, open Opener) (File, error) {
 	var file File
-	err := read(name, content, keys{"sandbox": file.sandboxKeys(open).read, "scope": file.scopeKeys().read, "checks": file.readChecks, "setup": file.readSetup})
+	err := read(name, content, keys{
+		"sandbox": file.sandboxKeys(open).read, "scope": file.scopeKeys().read,
+		"checks": func(table value) error { return file.readChecks(table, open) }, "setup": file.readSetup,
+	})
 	return file, err
 }
 
@@ -84,12 +88,13 @@ const credentialHint = "keep it in an environment variable, and pass that with -
 
 func (l *layer) sandboxKeys(open Opener) keys {
 	return keys{
-		"image":   one(&l.image, parseImage),
-		"seccomp": one(&l.seccomp, func(name string) (*Profile, error) { return loadProfile(name, open) }),
-		"memory":  one(&l.memory, parseMemory),
-		"cpus":    one(&l.cpus, parseCPUs),
-		"env":     list(&l.env, parsePlainName),
-		"mounts":  list(&l.mounts, parseMount),
+		"image":         one(&l.image, parseImage),
+		"seccomp":       one(&l.seccomp, profileFrom(open)),
+		"agent_seccomp": one(&l.agentSeccomp, profileFrom(open)),
+		"memory":        one(&l.memory, parseMemory),
+		"cpus":          one(&l.cpus, parseCPUs),
+		"env":           list(&l.env, parsePlainName),
+		"mounts":        list(&l.mounts, parseMount),
 	}
 }
 

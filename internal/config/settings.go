@@ -2,11 +2,7 @@ package config
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -17,7 +13,6 @@ import (
 	"aether/internal/problem"
 	"aether/internal/secrets"
 	"aether/sandbox"
-	"aether/seccomp"
 )
 
 // Settings are all that decides how a change is made and judged. A run keeps its own.
@@ -34,12 +29,15 @@ type Settings struct {
 	Read      pattern.Set    `json:"read,omitempty"` // if set, all that the agent sees
 	secrets.Hider
 	// ImageID and ImageDigest pin an OCI image once it is in the store, so that a run is judged again on the same.
-	ImageID     string `json:"image_id,omitempty"`
-	ImageDigest string `json:"image_digest,omitempty"`
-	Folder      string `json:"folder,omitempty"` // where the run was started, from the root; it decides toolchains' versions
-	History     bool   `json:"history,omitempty"`
-	Setup       Setup  `json:"setup,omitzero"`
-	HistoryTip  string `json:"history_tip,omitempty"`
+	ImageID      string   `json:"image_id,omitempty"`
+	ImageDigest  string   `json:"image_digest,omitempty"`
+	Folder       string   `json:"folder,omitempty"` // where the run was started, from the root; it decides toolchains' versions
+	History      bool     `json:"history,omitempty"`
+	Setup        Setup    `json:"setup,omitzero"`
+	HistoryTip   string   `json:"history_tip,omitempty"`
+	AgentSeccomp *Profile `json:"agent_seccomp,omitempty"` // nil for Seccomp
+	AcceptTests  bool     `json:"accept_tests,omitempty"`
+	Prove        bool     `json:"prove,omitempty"`
 	// SetupCandidate says that the user has agreed to install what a change adds to the manifests.
 	SetupCandidate bool        `json:"setup_candidate,omitempty"`
 	Agent          AgentChoice `json:"agent,omitzero"`
@@ -53,7 +51,7 @@ const defaultCheckTimeout = 30 * time.Minute
 // Resolve returns the settings that the two files give, over the defaults.
 func Resolve(user, repository File) Settings {
 	s := Settings{
-		Backend: Auto, Image: images.HostName, Seccomp: Profile{Name: seccomp.DefaultName}, Timeout: 2 * time.Hour,
+		Backend: Auto, Image: images.HostName, Seccomp: defaultProfile, Timeout: 2 * time.Hour,
 		Limits: sandbox.Limits{Memory: 4 << 30, Processes: 4096, Disk: 32 << 30},
 		Scope:  pattern.Everything, Setup: repository.Setup, Agent: AgentChoice{Name: user.Agent},
 	}
@@ -80,6 +78,7 @@ func (s *Settings) Allow(checks []Check) {
 
 func (s *Settings) add(l layer) {
 	s.Backend, s.Image, s.Seccomp = cmp.Or(l.backend, s.Backend), cmp.Or(l.image, s.Image), *cmp.Or(l.seccomp, &s.Seccomp)
+	s.AgentSeccomp = cmp.Or(l.agentSeccomp, s.AgentSeccomp)
 	s.Limits.Memory, s.Limits.CPUs = cmp.Or(l.memory, s.Limits.Memory), cmp.Or(l.cpus, s.Limits.CPUs)
 	s.Env, s.Mounts = ifSet(l.env, s.Env), ifSet(l.mounts, s.Mounts)
 	s.Scope, s.Public = ifSet(l.write, s.Scope), ifSet(l.public, s.Public)
@@ -102,7 +101,8 @@ type Flags struct {
 	Checks, CheckCommands                 []string
 	Backend, Image, Seccomp, Memory, CPUs string
 	Timeout, CheckTimeout                 string
-	History, Setup                        bool
+	AgentSeccomp                          string
+	History, Setup, AcceptTests, Prove    bool
 }
 
 // flagReader keeps the first error among many flags.
@@ -155,18 +155,20 @@ func (p Place) shorten(text string) string {
 // Override puts flags over the settings, all but those that PickChecks reads.
 func (s *Settings) Override(flags Flags, place Place) error {
 	var r flagReader
+	if s.AcceptTests, s.Prove = flags.AcceptTests, s.Prove || flags.Prove; flags.Seccomp != "" { // it is for every sandbox
+		s.AgentSeccomp = nil
+	}
 	s.add(layer{
-		backend: readFlag(&r, "backend", flags.Backend, parseBackend),
-		image:   readFlag(&r, "image", flags.Image, parseImage),
-		memory:  readFlag(&r, "memory", flags.Memory, parseMemory),
-		cpus:    readFlag(&r, "cpus", flags.CPUs, parseCPUs),
-		seccomp: readFlag(&r, "seccomp", flags.Seccomp, func(name string) (*Profile, error) {
-			return loadProfile(name, func(path string) (io.ReadCloser, error) { return os.Open(path) })
-		}),
-		env:    r.list("env", flags.Env, parsePlainName),
-		write:  r.list("scope", flags.Scope, place.Pattern),
-		public: r.list("public", flags.Public, place.Pattern),
-		hide:   r.list("hide", flags.Hide, place.hidePattern),
+		backend:      readFlag(&r, "backend", flags.Backend, parseBackend),
+		image:        readFlag(&r, "image", flags.Image, parseImage),
+		memory:       readFlag(&r, "memory", flags.Memory, parseMemory),
+		cpus:         readFlag(&r, "cpus", flags.CPUs, parseCPUs),
+		seccomp:      readFlag(&r, "seccomp", flags.Seccomp, openProfile),
+		agentSeccomp: readFlag(&r, "agent-seccomp", flags.AgentSeccomp, openProfile),
+		env:          r.list("env", flags.Env, parsePlainName),
+		write:        r.list("scope", flags.Scope, place.Pattern),
+		public:       r.list("public", flags.Public, place.Pattern),
+		hide:         r.list("hide", flags.Hide, place.hidePattern),
 	})
 	s.Agent.override(&r, flags)
 	if s.History, s.SetupCandidate = s.History || flags.History, s.SetupCandidate || flags.Setup; flags.Image != "" {
@@ -218,7 +220,9 @@ func (s *Settings) PickChecks(flags Flags, place Place) error {
 	var r flagReader
 	timeout := readFlag(&r, "check-timeout", flags.CheckTimeout, parseDuration)
 	for i := range picked {
-		picked[i].Timeout = cmp.Or(timeout, picked[i].Timeout)
+		if picked[i].Timeout = cmp.Or(timeout, picked[i].Timeout); flags.Seccomp != "" {
+			picked[i].Seccomp = nil
+		}
 	}
 	s.Checks = picked
 	return r.err
@@ -234,42 +238,4 @@ func (s *Settings) unknownCheck(name string) error {
 		return unknown.Hint("define it as [checks.NAME] in %s, or give a command with --check-cmd", FileName)
 	}
 	return unknown.Hint("the checks are %s; give a command of your own with --check-cmd", strings.Join(names, ", "))
-}
-
-// Widening is the part of a repository's settings that gives its sandbox more, and so needs the user's trust.
-type Widening struct {
-	Lines  []string // for the user to read; none if nothing is widened
-	Digest string
-}
-
-// Widenings returns what the repository's file allows beyond the user's.
-func Widenings(user, repository File) Widening {
-	var lines []string
-	for _, name := range repository.env {
-		lines = append(lines, "forward the variable "+name)
-	}
-	for _, folder := range repository.mounts {
-		lines = append(lines, "mount "+folder+" read-only")
-	}
-	for _, public := range repository.public {
-		lines = append(lines, "treat "+public+" as no secret")
-	}
-	if image := repository.image; image != "" && image != cmp.Or(user.image, images.HostName) {
-		lines = append(lines, "use the image "+image)
-	}
-	if setup := repository.Setup; setup.Run != nil {
-		reach := "the usual package registries, or your mirrors of them"
-		if setup.Hosts != nil {
-			reach = cmp.Or(strings.Join(setup.Hosts, ", "), "no host")
-		}
-		lines = append(lines, fmt.Sprintf("run `%s` with a line to %s", QuoteAll(setup.Run), reach))
-	}
-	// Which of two profiles is the looser cannot be told, so only the default over the default goes unasked.
-	var rules []byte
-	if profile := repository.seccomp; profile != nil && (profile.Rules != nil || user.seccomp != nil && user.seccomp.Rules != nil) {
-		lines = append(lines, "use the seccomp profile "+profile.Name)
-		rules, _ = json.Marshal(profile.Rules) // it came from JSON
-	}
-	slices.Sort(lines)
-	return Widening{lines, fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(rules, "%q", lines)))}
 }

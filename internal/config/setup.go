@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"aether/internal/proxy"
@@ -25,4 +26,11 @@ func (f *File) readSetup(table value) error {
 		return table.errorf("has no command").Hint(`add run = "COMMAND"`)
 	}
 	return err
+}
+
+func (s Setup) reach() string {
+	if s.Hosts == nil {
+		return "the usual package registries, or your mirrors of them"
+	}
+	return cmp.Or(strings.Join(s.Hosts, ", "), "no host")
 }

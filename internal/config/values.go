@@ -15,8 +15,6 @@ import (
 
 	"aether/images"
 	"aether/internal/files"
-	"aether/internal/problem"
-	"aether/seccomp"
 )
 
 // Auto is the backend that stands for the first of Backends that works.
@@ -94,34 +92,4 @@ func parseMount(text string) (string, error) {
 		return "", fmt.Errorf("%s would show the sandbox this machine's sockets, devices or settings; name the part that is needed", text)
 	}
 	return folder, nil
-}
-
-// Profile is a seccomp profile and what it was called.
-type Profile struct {
-	Name string `json:"name"`
-	// Rules is nil for a built-in profile. A file's are kept, so that a run is verified again under the same.
-	Rules *seccomp.Profile `json:"rules,omitempty"`
-}
-
-// Load returns the profile's rules.
-func (p Profile) Load() (*seccomp.Profile, error) {
-	if p.Rules != nil {
-		return p.Rules, nil
-	}
-	return seccomp.Default()
-}
-
-func loadProfile(name string, open Opener) (*Profile, error) {
-	if name == seccomp.DefaultName {
-		return &Profile{Name: name}, nil
-	}
-	file, err := open(name)
-	if err == nil {
-		defer file.Close()
-		var rules *seccomp.Profile
-		if rules, err = seccomp.Parse(file); err == nil {
-			return &Profile{name, rules}, nil
-		}
-	}
-	return nil, problem.New(problem.Usage, "the seccomp profile %s: %w", name, err).Hint("give %q, or a JSON file in Docker's seccomp format", seccomp.DefaultName)
 }

@@ -35,7 +35,7 @@ func (p Program) OpenBare(ctx context.Context, dir string) (*Bare, error) {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return bare, err
 	}
-	if err := p.checkVersion(ctx); err != nil {
+	if _, err := p.Version(ctx); err != nil {
 		return nil, err
 	}
 	temp, err := os.MkdirTemp(filepath.Dir(dir), ".tmp-")
@@ -62,16 +62,17 @@ func (p Program) OpenBare(ctx context.Context, dir string) (*Bare, error) {
 	return bare, err
 }
 
-func (p Program) checkVersion(ctx context.Context) error {
+// Version returns what git says of its version, or an error if that is too old.
+func (p Program) Version(ctx context.Context) (string, error) {
 	said, err := runner{program: p}.line(ctx, "version")
 	var major, minor int
 	if _, scanErr := fmt.Sscanf(said, "git version %d.%d", &major, &minor); err != nil || scanErr != nil {
-		return fmt.Errorf("ask %s for its version: %w", p, errors.Join(err, scanErr))
+		return "", fmt.Errorf("ask %s for its version: %w", p, errors.Join(err, scanErr))
 	}
 	if semver.Compare(fmt.Sprintf("v%d.%d", major, minor), "v"+oldestVersion) < 0 {
-		return problem.New(problem.Internal, "%s is too old", said).Hint("install git %s or later", oldestVersion)
+		return "", problem.New(problem.Internal, "%s is too old", said).Hint("install git %s or later", oldestVersion)
 	}
-	return nil
+	return said, nil
 }
 
 // PackDir returns the folder for new packs.
@@ -80,6 +81,28 @@ func (b *Bare) PackDir() string { return filepath.Join(b.dir, "objects", "pack")
 // Compact joins small packs, so that their number stays near the logarithm of their size. It drops no object.
 func (b *Bare) Compact(ctx context.Context) error {
 	return b.stream(ctx, nil, nil, "repack", "-d", "-n", "-q", "--geometric=2", "--window=0")
+}
+
+// Repack writes a pack of all that some objects lead to, and returns its name once it is on the disk. It passes over a root that is not there.
+func (b *Bare) Repack(ctx context.Context, roots []tree.ID) (name string, err error) {
+	var list bytes.Buffer
+	for _, id := range roots {
+		list.WriteString(id.String() + "\n")
+	}
+	answers, err := b.output(ctx, &list, "cat-file", "--batch-check=%(objectname)")
+	if err != nil {
+		return "", err
+	}
+	for answer := range strings.Lines(answers) {
+		if !strings.HasSuffix(answer, " missing\n") {
+			list.WriteString(answer)
+		}
+	}
+	durable := b.with("GIT_CONFIG_PARAMETERS='core.fsync=pack,pack-metadata' 'pack.writeReverseIndex=false'")
+	if name, err = durable.output(ctx, &list, "pack-objects", "-q", "--revs", "--window=0", filepath.Join(b.PackDir(), "pack")); err != nil {
+		return "", err
+	}
+	return "pack-" + strings.TrimSpace(name), files.Sync(b.PackDir())
 }
 
 // Export writes a pack of just these objects, and its index, as base.pack and base.idx.
@@ -149,15 +172,18 @@ func (b *Bare) Patch(ctx context.Context, base tree.ID, patch []byte, scratch st
 	return tree.ParseID(id)
 }
 
-// Diff writes the change between two trees: as a patch that `git apply` takes or,
+// Diff writes the change between two trees, or at least that to some paths: as a patch that `git apply` takes or,
 // for reading, with renames found and binary content left out.
-func (b *Bare) Diff(ctx context.Context, from, to tree.ID, forReading bool, out io.Writer) error {
+func (b *Bare) Diff(ctx context.Context, from, to tree.ID, forReading bool, paths []string, out io.Writer) error {
 	style := "--binary"
 	if forReading {
 		style = "--find-renames"
 	}
-	readable := b.with("GIT_CONFIG_PARAMETERS='core.quotePath=" + strconv.FormatBool(!forReading) + "'")
-	return readable.stream(ctx, nil, out, "diff-tree", "-r", "-p", style, from.String(), to.String())
+	readable := b.with("GIT_CONFIG_PARAMETERS='core.quotePath="+strconv.FormatBool(!forReading)+"'", "GIT_LITERAL_PATHSPECS=1")
+	if len(paths) > 1000 || slices.ContainsFunc(paths, func(path string) bool { return path[0] == '"' }) { // too many for a command line, or quoted
+		paths = nil
+	}
+	return readable.stream(ctx, nil, out, append([]string{"diff-tree", "-r", "-p", style, from.String(), to.String(), "--"}, paths...)...)
 }
 
 // LineCount is how much of a file a change touches.

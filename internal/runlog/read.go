@@ -106,7 +106,7 @@ func pause(ctx context.Context) error {
 }
 
 // failureLine is how the usual test runners name a test that failed.
-var failureLine = regexp.MustCompile(`^\s*(--- FAIL: |panic: |FAILED |not ok |error: .|test .* FAILED|\S.* > .* FAILED$|FAIL +\S|\d+\) \S|\[ERROR\] .*<<< (FAILURE|ERROR)!)`)
+var failureLine = regexp.MustCompile(`^\s*(--- FAIL: |panic: |FAILED |not ok |error: .|test .* FAILED|\S.* > .* FAILED$|(FAIL|ERROR):?\s+\S|\d+\) \S|\[ERROR\] .*<<< (FAILURE|ERROR)!)`)
 
 // Excerpt returns the last lines of a log. If a noisy suite has pushed the names
 // of its failed tests out of those, it puts the first few of them in front.
@@ -127,4 +127,18 @@ func Excerpt(dir, name string, count int) ([]string, error) {
 		failures = append(failures, "…\n")
 	}
 	return append(failures, tail...), err
+}
+
+// unstable is what differs between two reports of the same failure: times, and a test's place in the order.
+var unstable = regexp.MustCompile(`\d+\.\d+ ?m?s|^\s*(not ok )?\d+\b`)
+
+// Failures returns the lines of a log that name a failed test. A log that cannot be read has none.
+func Failures(dir, name string) (failures []string) {
+	text, _ := os.ReadFile(filepath.Join(dir, name))
+	for line := range strings.Lines(string(text)) {
+		if line = strings.TrimRight(line, "\r\n"); failureLine.MatchString(line) {
+			failures = append(failures, unstable.ReplaceAllString(line, ""))
+		}
+	}
+	return failures
 }

@@ -3,8 +3,11 @@ package runlog
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -29,6 +32,7 @@ type Writer struct {
 	name     string
 	file     *os.File
 	lock     *os.File // tells a reader that more may come
+	sum      hash.Hash
 	redactor *secrets.Redactor
 	echo     func(string)
 	pending  []byte
@@ -61,11 +65,14 @@ func Create(dir, step string, known secrets.Values, echo func(string)) (*Writer,
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &Writer{file: file, lock: lock, name: filepath.Base(name), redactor: secrets.NewRedactor(known), echo: echo}, nil
+	return &Writer{sum: sha256.New(), file: file, lock: lock, name: filepath.Base(name), redactor: secrets.NewRedactor(known), echo: echo}, nil
 }
 
 // Name returns the log's name in its folder.
 func (w *Writer) Name() string { return w.name }
+
+// SHA256 returns the hash of the stored log, once it is closed.
+func (w *Writer) SHA256() string { return fmt.Sprintf("%x", w.sum.Sum(nil)) }
 
 // Write never fails, since that would end the command. Close reports a log that could not be stored.
 func (w *Writer) Write(data []byte) (int, error) {
@@ -111,7 +118,7 @@ func (w *Writer) store(text string) { w.emit(w.redactor.Redact(text)) }
 
 func (w *Writer) emit(text string) {
 	if w.err == nil {
-		_, w.err = w.file.WriteString(text)
+		_, w.err = io.WriteString(io.MultiWriter(w.file, w.sum), text)
 	}
 	if w.echo != nil {
 		w.echo(text)

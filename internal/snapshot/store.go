@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -63,10 +64,15 @@ func (s Store) ReadAll(ctx context.Context, list []tree.File) ([][]byte, error) 
 	})
 }
 
-// Save stores a tree whose files are all in the store already, as is the tree like.
-func (s Store) Save(ctx context.Context, t, like *tree.Tree) error {
+// Save stores a tree whose files are in the store already, as is the tree like, or else have one of these contents.
+func (s Store) Save(ctx context.Context, t, like *tree.Tree, contents ...[]byte) error {
 	writer := pack.NewWriter(s.PackDir())
 	defer writer.Close()
+	for _, content := range contents {
+		if _, err := writer.Add(tree.KindBlob, bytes.NewReader(content), int64(len(content))); err != nil {
+			return fmt.Errorf("write to the store: %w", err)
+		}
+	}
 	return s.finish(ctx, writer, t, like)
 }
 

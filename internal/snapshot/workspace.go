@@ -43,7 +43,7 @@ func OpenWorkspace(ctx context.Context, root, dir, state string) (*Workspace, er
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	bare, err := program.OpenBare(ctx, filepath.Join(dir, "trees.git"))
+	bare, err := program.OpenBare(ctx, filepath.Join(dir, StoreName))
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
@@ -226,4 +226,4 @@ func checkSize(entries []Entry) error {
 		Hint("ignore them in .gitignore, or leave them out with --hide")
 }
 
-func (w *Workspace) cachePath() string { return filepath.Join(w.dir, "stat-cache") }
+func (w *Workspace) cachePath() string { return filepath.Join(w.dir, CacheName) }

@@ -14,17 +14,18 @@ type Status string
 
 // The statuses of a run.
 const (
-	Running     Status = "running"
-	Verified    Status = "verified"
-	Applied     Status = "applied"
-	Undone      Status = "undone"
-	Unchanged   Status = "unchanged"
-	Failed      Status = "failed"
-	Unverified  Status = "unverified"
-	Rejected    Status = "rejected"
-	AgentFailed Status = "agent-failed"
-	Errored     Status = "error"
-	Interrupted Status = "interrupted"
+	Running      Status = "running"
+	Verified     Status = "verified"
+	Applied      Status = "applied"
+	Undone       Status = "undone"
+	Unchanged    Status = "unchanged"
+	Failed       Status = "failed"
+	Unverified   Status = "unverified"
+	TestsChanged Status = "tests-changed"
+	Rejected     Status = "rejected"
+	AgentFailed  Status = "agent-failed"
+	Errored      Status = "error"
+	Interrupted  Status = "interrupted"
 )
 
 // Kind says where a run's change came from.
@@ -93,19 +94,26 @@ type Run struct {
 	Checks     List[Check]          `json:"checks"`
 	Hidden     Paths                `json:"hidden"`
 	LeftBehind Paths                `json:"left_behind"`
+	// Tests is set if a change that passes could have weakened its checks.
+	Tests      *TestEdits   `json:"tests,omitempty"`
+	Weakenings List[string] `json:"weakenings"`
 	// Setup is the last set-up that the run used, and Packages what its change adds to the manifests.
 	Setup    *Setup    `json:"setup,omitempty"`
 	Packages *Packages `json:"packages,omitempty"`
 	// Merge is set if the change was applied onto edits that the user had made meanwhile.
 	Merge *Merge `json:"merge,omitempty"`
+
+	WrittenAt time.Time `json:"-"` // of the last apply or undo
+	Receipt   []byte    `json:"-"` // if set, it is saved with the run; it is not read back with it
 }
 
 // Agent says how the command that made the change ended.
 type Agent struct {
-	ExitCode *int   `json:"exit_code"`         // nil if none ran, or its end was not seen
-	Stopped  string `json:"stopped,omitempty"` // why it failed, where the exit code does not tell
-	Log      string `json:"log,omitempty"`
-	Rounds   int    `json:"rounds,omitempty"` // the first, and each repair
+	ExitCode *int    `json:"exit_code"`         // nil if none ran, or its end was not seen
+	Stopped  string  `json:"stopped,omitempty"` // why it failed, where the exit code does not tell
+	Log      string  `json:"log,omitempty"`
+	Rounds   int     `json:"rounds,omitempty"` // the first, and each repair
+	Denied   *Denial `json:"denied,omitempty"`
 
 	// The rest is for an agent that was given a prompt.
 	Name     string       `json:"name,omitempty"`
@@ -127,49 +135,6 @@ type File struct {
 	Deleted int    `json:"lines_deleted"`
 	Binary  bool   `json:"binary,omitempty"`
 	Order   int    `json:"order,omitempty"` // the agent wrote it after the files with a lower one
-}
-
-// Check is the outcome of one check.
-type Check struct {
-	Name       string      `json:"name"`
-	Command    string      `json:"command"`
-	Status     CheckStatus `json:"status"`
-	ExitCode   int         `json:"exit_code"`
-	DurationMS int64       `json:"duration_ms"`
-	Reason     string      `json:"reason,omitempty"`      // where the exit code does not tell
-	RanNoTest  bool        `json:"ran_no_test,omitempty"` // though it was detected as the project's tests
-	// OnBaseline is how a check that fails ends without the change.
-	OnBaseline CheckStatus `json:"baseline_status,omitempty"`
-	Log        string      `json:"log,omitempty"`
-}
-
-// Setup is the outcome of installing dependencies.
-type Setup struct {
-	Command    string      `json:"command"`
-	Status     CheckStatus `json:"status"`
-	Cached     bool        `json:"cached"`     // an earlier run did the work
-	ForChange  bool        `json:"for_change"` // it ran on the candidate
-	ExitCode   int         `json:"exit_code"`
-	DurationMS int64       `json:"duration_ms"`
-	Reason     string      `json:"reason,omitempty"`
-	Reached    []string    `json:"reached,omitempty"` // hosts
-	Refused    []string    `json:"refused,omitempty"`
-	Log        string      `json:"log,omitempty"`
-}
-
-// Packages counts those that a change adds to the manifests, and names the first of them.
-type Packages struct {
-	Count int      `json:"count"`
-	New   []string `json:"new"`
-	SetUp bool     `json:"set_up"` // the user agreed to install them
-	// Untested says that the checks had other versions in their place, and would not have noticed.
-	Untested bool `json:"untested"`
-}
-
-// Merge is the evidence for a merged tree.
-type Merge struct {
-	Tree   tree.ID     `json:"tree"`
-	Checks List[Check] `json:"checks"`
 }
 
 // Paths counts some paths, and names the first hundred.

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/mattn/go-sqlite3"
 
 	"aether/internal/config"
+	"aether/internal/problem"
 )
 
 const idLength = 6
@@ -36,6 +38,9 @@ func (s *Store) Add(ctx context.Context, run *Run, settings config.Settings, own
 }
 
 func wrap(step string, err error) error {
+	if errors.Is(err, sql.ErrNoRows) {
+		return fmt.Errorf("%s: it %w", step, ErrRemoved)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", step, err)
 	}
@@ -53,8 +58,8 @@ func (s *Store) Commit(ctx context.Context, run *Run, token string, plan []byte)
 func (s *Store) update(ctx context.Context, run *Run, assignments string, values ...any) error {
 	record, err := json.Marshal(run)
 	if err == nil {
-		values = append(append([]any{run.Status, record}, values...), run.ID)
-		_, err = s.db.ExecContext(ctx, "UPDATE runs SET status = ?, record = ?"+assignments+" WHERE id = ?", values...)
+		values = append(append([]any{run.Status, record, run.Receipt}, values...), run.ID)
+		_, err = s.db.ExecContext(ctx, "UPDATE runs SET status = ?, record = ?, receipt = coalesce(?, receipt)"+assignments+" WHERE id = ?", values...)
 	}
 	return wrap("record run "+run.ID, err)
 }
@@ -84,6 +89,37 @@ func (s *Store) Settings(ctx context.Context, id string) (settings config.Settin
 func (s *Store) Plan(ctx context.Context, id string) (plan []byte, err error) {
 	err = s.db.QueryRowContext(ctx, "SELECT plan FROM runs WHERE id = ?", id).Scan(&plan)
 	return plan, wrap("read run "+id, err)
+}
+
+// Receipt returns a run's, or nil if it has none.
+func (s *Store) Receipt(ctx context.Context, id string) (receipt []byte, err error) {
+	err = s.db.QueryRowContext(ctx, "SELECT receipt FROM runs WHERE id = ?", id).Scan(&receipt)
+	return receipt, wrap("read run "+id, err)
+}
+
+// Repositories lists those that have runs.
+func (s *Store) Repositories(ctx context.Context) ([]string, error) {
+	return s.column(ctx, "SELECT DISTINCT repository FROM runs")
+}
+
+// ImageIDs lists the OCI images that runs have used.
+func (s *Store) ImageIDs(ctx context.Context) ([]string, error) {
+	return s.column(ctx, "SELECT DISTINCT coalesce(CAST(settings AS TEXT) ->> 'image_id', '') FROM runs")
+}
+
+func (s *Store) column(ctx context.Context, query string) (values []string, err error) {
+	rows, err := s.db.QueryContext(ctx, query)
+	if err != nil {
+		return nil, wrap("read runs", err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		values = append(values, "")
+		if err := rows.Scan(&values[len(values)-1]); err != nil {
+			return nil, wrap("read runs", err)
+		}
+	}
+	return values, wrap("read runs", rows.Err())
 }
 
 // Owners returns the id of each run that is recorded as running, by its owner.
@@ -129,7 +165,7 @@ func (s *Store) Runs(ctx context.Context, query Query) (runs []*Run, err error) 
 	} else {
 		order += " DESC"
 	}
-	rows, err := s.db.QueryContext(ctx, "SELECT repository, record FROM runs WHERE "+where+" ORDER BY "+order, values...)
+	rows, err := s.db.QueryContext(ctx, "SELECT repository, record, coalesce(applied_at, 0) FROM runs WHERE "+where+" ORDER BY "+order, values...)
 	if err != nil {
 		return nil, wrap("read runs", err)
 	}
@@ -137,15 +173,20 @@ func (s *Store) Runs(ctx context.Context, query Query) (runs []*Run, err error) 
 	for rows.Next() {
 		var repository string
 		var record []byte
+		var written int64
 		run := &Run{}
-		if err := errors.Join(rows.Scan(&repository, &record), json.Unmarshal(record, run)); err != nil {
+		if err := errors.Join(rows.Scan(&repository, &record, &written), json.Unmarshal(record, run)); err != nil {
 			return nil, wrap("read runs", err)
 		}
+		run.WrittenAt = time.Unix(0, written)
 		run.Repository = repository // JSON spoils a path that is not UTF-8
 		runs = append(runs, run)
 	}
 	return runs, wrap("read runs", rows.Err())
 }
+
+// ErrRemoved says that a run which was there a moment ago has gone.
+var ErrRemoved = problem.New(problem.Usage, "has been removed")
 
 // Get returns the run with exactly this id.
 func (s *Store) Get(ctx context.Context, id string) (*Run, error) {
@@ -153,7 +194,7 @@ func (s *Store) Get(ctx context.Context, id string) (*Run, error) {
 	if err != nil {
 		return nil, err
 	} else if len(runs) != 1 {
-		return nil, fmt.Errorf("run %s has been removed", id)
+		return nil, fmt.Errorf("run %s %w", id, ErrRemoved)
 	}
 	return runs[0], nil
 }

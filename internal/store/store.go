@@ -37,6 +37,7 @@ var migrations = []string{`
 		digest     TEXT NOT NULL,
 		PRIMARY KEY (repository, digest)
 	) STRICT;`,
+	`ALTER TABLE runs ADD COLUMN receipt BLOB;`,
 }
 
 // Store is the database. What it has written survives a crash or a power cut.

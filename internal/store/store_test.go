@@ -1,6 +1,8 @@
 package store
 
 import (
+	"database/sql"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,5 +51,31 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 	testenv.Must(t, store.Close())
 	if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), "version 99") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheFirstSchemaIsMigrated(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "runs.db")
+	old, err := sql.Open("sqlite3", path)
+	testenv.Must(t, err)
+	const record = `{"id":"k3x7q2","status":"applied","verdict":"verified","kind":"command","baseline":"4b825dc642cb6eb9a060e54bf8d69288fbee4904",` +
+		`"agent":{"exit_code":0},"files":[{"path":"a","change":"added"}],"violations":[],"checks":[{"name":"test","status":"passed"}]}`
+	const settings = `{"backend":"auto","image":"host","seccomp":{"name":"default"},"scope":["**"],"checks":[{"name":"test","args":["true"],"timeout_ns":1}]}`
+	_, err = old.Exec(migrations[0]+"PRAGMA user_version = 1; INSERT INTO trust VALUES ('/r', 'd');"+
+		"INSERT INTO runs VALUES (1, 'k3x7q2', '/r', 'applied', '', 5, 't', ?, ?, x'01')", []byte(record), []byte(settings))
+	testenv.Must(t, errors.Join(err, old.Close()))
+
+	store, err := Open(t.Context(), path)
+	testenv.Must(t, err)
+	defer store.Close()
+	run, runErr := store.Get(t.Context(), "k3x7q2")
+	stored, settingsErr := store.Settings(t.Context(), "k3x7q2")
+	plan, planErr := store.Plan(t.Context(), "k3x7q2")
+	receipt, receiptErr := store.Receipt(t.Context(), "k3x7q2")
+	trusted, trustErr := store.Trusts(t.Context(), "/r", "d")
+	_, imagesErr := store.ImageIDs(t.Context())
+	testenv.Must(t, errors.Join(runErr, settingsErr, planErr, receiptErr, trustErr, imagesErr))
+	if run.Verdict != Verified || len(run.Files) != 1 || run.Checks[0].Status != CheckPassed || stored.Checks[0].Command() != "true" || len(plan) != 1 || receipt != nil || !trusted {
+		t.Errorf("got %+v under %+v", run, stored)
 	}
 }

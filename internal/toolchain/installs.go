@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -161,4 +162,15 @@ func (p *Project) canRun(name string) bool {
 		return p.Image.HasProgram(name)
 	}
 	return p.installs().programs[name] != ""
+}
+
+// Toolchains yields the main program of each toolchain, with its path in a sandbox or "".
+func (p *Project) Toolchains() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, name := range []string{"go", "node", "python3", "cargo", "cc", "make", "cmake", "java", "mvn", "gradle"} {
+			if !yield(name, p.installs().programs[name]) {
+				return
+			}
+		}
+	}
 }

@@ -49,7 +49,7 @@ func TestDetect(t *testing.T) {
 		{"p/a", `package.json={"workspaces":["p/*"],"scripts":{"test":"jest"}} | p/a/package.json` + mocha, "test[**]elsewhere: CI=true npm test; test:p/a: CI=true npm test"},
 		{".", "setup.py | tests/test_a.py=def test_a(): pass", "test: python3 -m pytest"},
 		{".", "t/test_a.py | t/sub/test_b.py | u/c_test.py", "test: find t u '(' -name 'test_*.py' -o -name '*_test.py' -o -name tests.py ')' -exec python3 -m unittest '{}' +"},
-		{".", "Makefile=test: | tools/setup.py | tools/test_a.py=import pytest", "test[**]: make test; test:tools: python3 -m pytest"},
+		{".", "Makefile=test: | tools/setup.py | tools/test_a.py=import pytest", "test[**]: make test; test:tools[tools/**/" + python().sources + "]not-installed: python3 -m pytest"},
 		{".", "manage.py | app/tests.py | conftest.py", "test: python3 -m pytest -o 'python_files=test_*.py *_test.py tests.py'"},
 		{"a", `a/package.json={"name":"a","scripts":{"test":"jest"}} | b/package.json` + needy, "test:a: CI=true npm test; test:b[b/** a/**]elsewhere: CI=true npm test"},
 		{".", "manage.py | app/tests.py", "test: python3 manage.py test"},

@@ -8,12 +8,13 @@ import (
 	"text/tabwriter"
 
 	"aether/images"
+	"aether/internal/phrase"
 	"aether/internal/store"
 )
 
 // List writes runs as a table. With repositories, it says whose each one is.
 func List(to io.Writer, style Style, runs []*store.Run, repositories bool) error {
-	const statusWidth, ageWidth, subjectWidth = 12, 18, 60
+	const statusWidth, ageWidth, subjectWidth = 13, 18, 60
 	var table strings.Builder
 	row := func(id, status, files, age, subject string) {
 		fmt.Fprintf(&table, "%s  %s  %5s  %s  %s\n", pad(id, 6), status, files, pad(age, ageWidth), subject)
@@ -43,6 +44,31 @@ func Images(to io.Writer, all []images.Info) error {
 		fmt.Fprintf(table, "%s\t%.12s\t%s\t%s\t%s\n", cmp.Or(Line(image.Name), "(none)"), strings.TrimPrefix(image.ID, "sha256:"), size(image.Size), image.Origin, age(image.Added))
 	}
 	return table.Flush()
+}
+
+// Collection writes what gc has done.
+func Collection(to io.Writer, c store.Collection) error {
+	verb, parts := map[bool]string{true: "would remove", false: "removed"}[c.DryRun], []string{}
+	for _, part := range []struct {
+		count int
+		noun  string
+	}{{len(c.Runs), "run"}, {c.Spares, "cache"}, {len(c.RemovedImages), "image"}, {c.Sandboxes, "abandoned container"}} {
+		if part.count > 0 {
+			parts = append(parts, phrase.Count(part.count, part.noun))
+		}
+	}
+	text := fmt.Sprintf("%s %s; the state folder goes from %s to %s%s\n", verb, cmp.Or(strings.Join(parts, ", "), "no run or cache"),
+		size(c.Before), size(max(c.After, 0)), map[bool]string{true: " or less"}[c.DryRun])
+	if c.DryRun && len(c.Runs) > 0 {
+		text += "runs: " + strings.Join(c.Runs, " ") + "\n"
+	}
+	if busy := max(c.InUse, len(c.Busy)); busy > 0 {
+		text += "aether is at work in " + phrase.Count(busy, "project") + ", which is left for a later pass\n"
+	} else if c.OverSize {
+		text += "that is still over the limit: the rest is work that is not applied, what undo needs, and images; see `aether rm` and `aether image rm`\n"
+	}
+	_, err := io.WriteString(to, text)
+	return err
 }
 
 // Logs writes a run's logs under a heading each.

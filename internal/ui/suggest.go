@@ -43,6 +43,8 @@ func nextSteps(run *store.Run) []suggestion {
 		return []suggestion{diff, to("install those packages in a sandbox, and check again", "verify", "--setup")}
 	case run.Status == store.Failed:
 		return []suggestion{logs, {"aether exec --run " + run.ID, "open a shell on this tree"}}
+	case run.Verdict == store.TestsChanged:
+		return []suggestion{diff, to("if its edits to the tests are right", "apply", "--accept-tests")}
 	case run.Verdict == store.Verified && hasChange:
 		return []suggestion{diff, to("write it to your files", "apply")}
 	case run.Verdict == store.Unverified && !hasChange && len(run.Checks) > 0:

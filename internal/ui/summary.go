@@ -32,7 +32,7 @@ type Summary struct {
 
 var statusColours = map[store.Status]Colour{
 	store.Verified: Green, store.Applied: Green, store.Unchanged: Faint, store.Undone: Faint, store.Running: Cyan,
-	store.Unverified: Yellow, store.Interrupted: Yellow,
+	store.Unverified: Yellow, store.TestsChanged: Yellow, store.Interrupted: Yellow,
 }
 
 func (s Style) status(status store.Status, text string) string {
@@ -47,7 +47,7 @@ func (s Summary) Write(to io.Writer) error {
 		about += " in " + elapsed(time.Duration(run.DurationMS)*time.Millisecond)
 	}
 	heading := fmt.Sprintf("%s %s %s\n", s.Style.Paint(Bold, "run "+run.ID), s.Style.status(run.Status, string(run.Status)), s.Style.Paint(Faint, about))
-	sections := []string{heading + s.facts(), s.message(), s.Files(), s.violations(), s.packages(), s.setup(), s.Checks(run.Checks), s.merge(), s.next()}
+	sections := []string{heading + s.facts(), s.message(), s.Files(), s.violations(), s.packages(), s.setup(), s.Checks(run.Checks), s.Tests(run.Tests), s.merge(), s.next()}
 	_, err := io.WriteString(to, strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n"))
 	return err
 }
@@ -68,6 +68,9 @@ func (s Summary) facts() string {
 		add("sandbox", fmt.Sprintf("image %s, seccomp %s", strings.TrimSpace(run.Image+" "+run.ImageDigest), run.Seccomp))
 		add("hidden", phrase.FewOf(run.Hidden.First, run.Hidden.Count))
 		add("error", run.Error)
+		for i, weakening := range run.Weakenings {
+			add([]string{"weakened", ""}[min(i, 1)], weakening)
+		}
 	}
 	if agent := run.Agent; agent.Name != "" {
 		about := strings.TrimSpace(agent.Name + " " + agent.Model)
@@ -80,6 +83,9 @@ func (s Summary) facts() string {
 	add("left behind", phrase.FewOf(run.LeftBehind.First, run.LeftBehind.Count))
 	if code := run.Agent.ExitCode; run.Status == store.AgentFailed && code != nil {
 		add("stopped", cmp.Or(run.Agent.Stopped, fmt.Sprintf("exited with code %d", *code)))
+		if run.Agent.Denied != nil {
+			add("denied", run.Agent.Denied.String())
+		}
 		if s.Full {
 			facts.WriteString(s.tail(run.Agent.Log))
 		}
@@ -162,108 +168,6 @@ func (s Summary) violations() string {
 		fmt.Fprintf(&lines, "  %s %s: %s %s\n", s.Style.mark(false), violation.Rule, s.Style.Paint(Bold, Line(violation.Path)), Line(violation.Reason))
 	}
 	return lines.String() + rest
-}
-
-func (s Summary) packages() string {
-	packages := s.Run.Packages
-	if packages == nil {
-		return ""
-	}
-	heading := "  " + phrase.Count(packages.Count, "new package")
-	switch {
-	case packages.Count == 0:
-		return "  the change edits what set-up runs, and the checks had the packages from before\n"
-	case packages.Untested:
-		heading += ", not installed; the checks had the old ones"
-	case !packages.SetUp:
-		heading += ", not installed"
-	}
-	shown, rest := s.rows(len(packages.New))
-	lines := heading + ":\n"
-	for _, name := range packages.New[:shown] {
-		lines += "    " + shorten(Line(name), 200) + "\n"
-	}
-	return lines + rest
-}
-
-// setup leaves one that failed for the change to the checks, among which it stands.
-func (s Summary) setup() string {
-	setup := s.Run.Setup
-	if setup == nil || setup.Status.Fails() && setup.ForChange || !setup.Status.Fails() && !s.Full && setup.Refused == nil {
-		return ""
-	}
-	check := store.Check{Name: "setup", Command: setup.Command, Status: setup.Status, ExitCode: setup.ExitCode, DurationMS: setup.DurationMS, Reason: setup.Reason, Log: setup.Log}
-	if setup.Cached {
-		check.Reason = "an earlier run installed them"
-	}
-	text := s.Checks([]store.Check{check})
-	for _, hosts := range []Field{{"reached", setup.Reached}, {"refused", setup.Refused}} {
-		if hosts.Values != nil {
-			text += fmt.Sprintf("    %s %s\n", s.Style.Paint(Faint, hosts.Name), Line(strings.Join(hosts.Values, ", ")))
-		}
-	}
-	return text
-}
-
-// Checks returns each check's outcome and, if it failed, the end of its log.
-func (s Summary) Checks(checks []store.Check) string {
-	var lines strings.Builder
-	for _, check := range checks {
-		mark := s.Style.mark(!check.Status.Fails())
-		if check.Status == store.CheckSkipped {
-			mark = map[Style]string{true: s.Style.Paint(Faint, "-"), false: "skip"}[s.Style]
-		}
-		fmt.Fprintf(&lines, "  %s %s %s  %s\n", mark, s.Style.Paint(Bold, Line(check.Name)), Line(outcomeOf(check)), s.Style.Paint(Faint, shorten(Line(check.Command), 60)))
-		if check.Status.Fails() || check.RanNoTest {
-			lines.WriteString(s.tail(check.Log))
-		}
-	}
-	return lines.String()
-}
-
-func outcomeOf(check store.Check) string {
-	text := string(check.Status)
-	switch {
-	case check.Reason != "":
-		text += ": " + check.Reason
-	case check.Status == store.CheckPassed:
-		text += " in " + elapsed(time.Duration(check.DurationMS)*time.Millisecond)
-	default:
-		text += fmt.Sprintf(" with exit code %d", check.ExitCode)
-	}
-	switch {
-	case check.OnBaseline == "" || check.OnBaseline == store.CheckSkipped:
-		return text
-	case check.OnBaseline.Fails():
-		return text + " (it fails without the change too)"
-	}
-	return text + " (it passes without the change)"
-}
-
-func (s Summary) tail(log string) string {
-	lines, err := s.Tail(log, tailLines)
-	if err != nil {
-		lines = []string{"(the log cannot be read: " + err.Error() + ")"}
-	}
-	text := Output(strings.Join(lines, ""))
-	var quoted strings.Builder
-	for line := range strings.Lines(text) {
-		quoted.WriteString("  " + s.Style.gutter() + shorten(strings.TrimSuffix(line, "\n"), 300) + "\n")
-	}
-	if advice := adviceFor(text); advice != "" && s.Run.Packages == nil && s.Run.Setup == nil {
-		quoted.WriteString("    " + advice + "\n")
-	}
-	if strings.Contains(text, "not found in the sandbox") && s.Run.ImageDigest != "" {
-		quoted.WriteString("    The sandbox has only the programs of the image " + Line(s.Run.Image) + ".\n")
-	}
-	return quoted.String()
-}
-
-func (s Summary) merge() string {
-	if s.Run.Merge == nil || len(s.Run.Merge.Checks) == 0 {
-		return ""
-	}
-	return "  merged with your edits:\n" + s.Checks(s.Run.Merge.Checks)
 }
 
 func (s Summary) next() string {

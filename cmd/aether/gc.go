@@ -1,0 +1,35 @@
+package main
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"aether/internal/ui"
+	"aether/orchestrator"
+)
+
+func gcCommand(s *session) *cli.Command {
+	return &cli.Command{
+		Name:      "gc",
+		Usage:     "remove old runs and caches, and what dead processes have left",
+		UsageText: "aether gc [flags]",
+		Description: "It never removes a run that is running, that was applied in the last 7 days, or whose work is\n" +
+			"not applied and younger than --older-than. It also follows a run once a day; see [gc] in config.toml.",
+		Flags: []cli.Flag{
+			single("", "older-than", "remove what has not been used for `TIME` (default: 30d)"),
+			single("", "max-size", "then remove caches, and runs with no work to lose, down to `SIZE` (default: 20g)"),
+			toggle("dry-run", "say what would go, and remove nothing"), jsonFlag(),
+		},
+		Action: s.action(0, func(c *cli.Context) error {
+			collected, err := s.GC(c.Context, orchestrator.Limits{OlderThan: c.String("older-than"), MaxSize: c.String("max-size")}, c.Bool("dry-run"))
+			if collected.Before == 0 {
+				return err
+			} else if s.json {
+				return cmp.Or(err, s.printJSON(collected))
+			}
+			return cmp.Or(err, ui.Collection(os.Stdout, collected))
+		}),
+	}
+}

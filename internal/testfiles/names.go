@@ -1,0 +1,56 @@
+package testfiles
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"aether/internal/config"
+)
+
+var (
+	testFolders = []string{"test", "tests", "testdata", "test-data", "test_data", "__tests__", "__snapshots__", "__mocks__", "__fixtures__", "snapshots", "e2e"}
+	testName    = regexp.MustCompile(`^(test[_-].+|.+[_.-](test|tests|spec|unittest)|tests?|.+\.(test|spec)-d|(Test[A-Z]\w*|\w+(Test|Tests|IT|Spec)))\.\w+$|\.(bats|t|snap|feature)$`)
+	// sourceExtensions are those of files that a test runner may load by itself.
+	sourceExtensions = []string{".go", ".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".rs", ".rb", ".java", ".kt", ".c", ".cc", ".cpp", ".sh", ".php"}
+)
+
+// isTest reports whether a file is a test, or the input, helper or expected output of one.
+func isTest(file string) bool {
+	folders, name, extension := strings.Split(path.Dir(file), "/"), path.Base(file), path.Ext(file)
+	switch {
+	case slices.ContainsFunc(folders, func(folder string) bool { return slices.Contains(testFolders, strings.ToLower(folder)) }):
+		return true
+	case extension == ".go": // only the go command's own rule counts
+		return strings.HasSuffix(name, "_test.go")
+	case slices.Contains(folders, "spec") && slices.Contains([]string{".rb", ".js", ".mjs", ".ts"}, extension):
+		return true
+	}
+	return testName.MatchString(name) && !slices.Contains([]string{".md", ".rst", ".yml", ".yaml"}, extension)
+}
+
+func isTestSource(file string) bool {
+	return isTest(file) && slices.Contains(sourceExtensions, path.Ext(file))
+}
+
+// reachesOtherTests is how a new test file can keep the old ones from running, or change what they see.
+var reachesOtherTests = regexp.MustCompile(`\bTestMain\b|func init\(|(?m)^var [^\n]*\(|\b_?[eE]xit\(|SystemExit|\.only\b|only: *true|\bf(it|describe)\(|` +
+	`pytest_plugins|\bload_tests\b|(?m)^[A-Za-z_][\w.]*\.\w+ *= |(?m)^(setattr|sys\.modules|patch|mock\.patch|before|beforeEach|beforeAll)\b`)
+
+var harnessName = regexp.MustCompile(`^(conftest\.py|(site|user)customize\.py|\.?pytest\.(ini|toml)|noxfile\.py|\.(mocharc|taprc|nycrc|rspec|npmrc|yarnrc)(\.\w+)?|` +
+	`(jest|vitest|ava|karma|playwright)\.(config|conf|workspace|setup)\.\w+|setupTests\.\w+|phpunit\.xml(\.dist)?|CTest\w*\.cmake|[Jj]ustfile|Taskfile\.ya?ml|Rakefile)$`)
+
+var harnessPaths = []string{".cargo/config", ".cargo/config.toml", ".config/nextest.toml", ".mvn/maven.config", ".mvn/jvm.config", ".mvn/extensions.xml"}
+
+// isHarness reports whether a file tells a test runner what to run, or would be run in its place.
+func isHarness(file string, checks []config.Check) bool {
+	return harnessName.MatchString(path.Base(file)) || strings.Contains("/"+file, "/node_modules/.bin/") ||
+		slices.ContainsFunc(harnessPaths, func(known string) bool { return strings.HasSuffix("/"+file, "/"+known) }) ||
+		slices.ContainsFunc(checks, func(check config.Check) bool { // Python looks in the current folder first
+			return slices.ContainsFunc([]string{"pytest", "_pytest", "unittest", "src/pytest", "src/unittest"}, func(module string) bool {
+				module = path.Join(check.Dir, module)
+				return strings.Contains(check.Command(), strings.TrimLeft(path.Base(module), "_")) && (file == module+".py" || file == module+"/__main__.py")
+			})
+		})
+}

@@ -1,0 +1,35 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"aether/internal/store"
+)
+
+// Diagnosis writes the findings by area, each problem with its remedy.
+func Diagnosis(to io.Writer, style Style, diagnosis store.Diagnosis) error {
+	var text strings.Builder
+	area := ""
+	for _, finding := range diagnosis.Findings {
+		if finding.Area != area {
+			area = finding.Area
+			fmt.Fprintln(&text, style.Paint(Bold, area))
+		}
+		mark := style.mark(finding.Status == store.Sound)
+		switch finding.Status {
+		case store.Absent:
+			mark = map[Style]string{true: style.Paint(Faint, "-"), false: "none"}[style]
+		case store.Impaired:
+			mark = map[Style]string{true: style.Paint(Yellow, "!"), false: "warn"}[style]
+		}
+		fmt.Fprintf(&text, "  %s %s %s\n", mark, pad(Line(finding.Name), 11), Line(finding.Detail))
+		if finding.Remedy != "" && (finding.Status != store.Absent || !diagnosis.Healthy) {
+			fmt.Fprintf(&text, "    %s %s\n", style.Paint(Cyan, "remedy:"), Line(finding.Remedy))
+		}
+	}
+	fmt.Fprintln(&text, map[bool]string{true: "\nSandboxes work here.", false: "\nAether is not fit to use here yet; see the remedies above."}[diagnosis.Healthy])
+	_, err := io.WriteString(to, text.String())
+	return err
+}

@@ -1,0 +1,134 @@
+package ui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"aether/internal/phrase"
+	"aether/internal/store"
+)
+
+func (s Summary) packages() string {
+	packages := s.Run.Packages
+	if packages == nil {
+		return ""
+	}
+	heading := "  " + phrase.Count(packages.Count, "new package")
+	switch {
+	case packages.Count == 0:
+		return "  the change edits what set-up runs, and the checks had the packages from before\n"
+	case packages.Untested:
+		heading += ", not installed; the checks had the old ones"
+	case !packages.SetUp:
+		heading += ", not installed"
+	}
+	shown, rest := s.rows(len(packages.New))
+	lines := heading + ":\n"
+	for _, name := range packages.New[:shown] {
+		lines += "    " + shorten(Line(name), 200) + "\n"
+	}
+	return lines + rest
+}
+
+// setup leaves one that failed for the change to the checks, among which it stands.
+func (s Summary) setup() string {
+	setup := s.Run.Setup
+	if setup == nil || setup.Status.Fails() && setup.ForChange || !setup.Status.Fails() && !s.Full && setup.Refused == nil {
+		return ""
+	}
+	check := store.Check{Name: "setup", Command: setup.Command, Status: setup.Status, ExitCode: setup.ExitCode, DurationMS: setup.DurationMS, Reason: setup.Reason, Log: setup.Log}
+	if setup.Cached {
+		check.Reason = "an earlier run installed them"
+	}
+	text := s.Checks([]store.Check{check})
+	for _, hosts := range []Field{{"reached", setup.Reached}, {"refused", setup.Refused}} {
+		if hosts.Values != nil {
+			text += fmt.Sprintf("    %s %s\n", s.Style.Paint(Faint, hosts.Name), Line(strings.Join(hosts.Values, ", ")))
+		}
+	}
+	return text
+}
+
+// Checks returns each check's outcome and, if it failed, the end of its log.
+func (s Summary) Checks(checks []store.Check) string {
+	var lines strings.Builder
+	for _, check := range checks {
+		mark := s.Style.mark(!check.Status.Fails())
+		if check.Status == store.CheckSkipped {
+			mark = map[Style]string{true: s.Style.Paint(Faint, "-"), false: "skip"}[s.Style]
+		}
+		fmt.Fprintf(&lines, "  %s %s %s  %s\n", mark, s.Style.Paint(Bold, Line(check.Name)), Line(outcomeOf(check)), s.Style.Paint(Faint, shorten(Line(check.Command), 60)))
+		if (check.Status.Fails() || check.RanNoTest) && check.Log != "" {
+			lines.WriteString(s.tail(check.Log))
+		}
+		if check.Denied != nil && check.Status.Fails() {
+			lines.WriteString("    " + Line(check.Denied.String()) + "\n")
+		}
+	}
+	return lines.String()
+}
+
+// Tests returns what a change does to the tests, and how the checks end without that.
+func (s Summary) Tests(tests *store.TestEdits) string {
+	if tests == nil {
+		return ""
+	} else if !tests.AreNeeded() {
+		return s.Style.Paint(Faint, "  it also passes without its edits to "+Line(phrase.Few(tests.Files))) + "\n"
+	}
+	shown, rest := s.rows(len(tests.Files))
+	text := "  it passes only with its own edits to" + map[bool]string{true: " these, which you accepted"}[tests.Accepted] + ":\n"
+	for _, path := range tests.Files[:shown] {
+		text += "    " + s.Style.Paint(Bold, Line(path)) + map[bool]string{true: " (deleted, with the tests in it)"}[slices.Contains(tests.Lost, path)] + "\n"
+	}
+	if text += rest; len(tests.Checks) > 0 {
+		text += "  with the tests as they were:\n" + s.Checks(tests.Checks)
+	}
+	return text
+}
+
+func outcomeOf(check store.Check) string {
+	text := string(check.Status)
+	switch {
+	case check.Reason != "":
+		text += ": " + check.Reason
+	case check.Status == store.CheckPassed:
+		text += " in " + elapsed(time.Duration(check.DurationMS)*time.Millisecond)
+	default:
+		text += fmt.Sprintf(" with exit code %d", check.ExitCode)
+	}
+	switch {
+	case check.OnBaseline == "" || check.OnBaseline == store.CheckSkipped:
+		return text
+	case check.OnBaseline.Fails():
+		return text + " (it fails without the change too)"
+	}
+	return text + " (it passes without the change)"
+}
+
+func (s Summary) tail(log string) string {
+	lines, err := s.Tail(log, tailLines)
+	if err != nil {
+		lines = []string{"(the log cannot be read: " + err.Error() + ")"}
+	}
+	text := Output(strings.Join(lines, ""))
+	var quoted strings.Builder
+	for line := range strings.Lines(text) {
+		quoted.WriteString("  " + s.Style.gutter() + shorten(strings.TrimSuffix(line, "\n"), 300) + "\n")
+	}
+	if advice := adviceFor(text); advice != "" && s.Run.Packages == nil && s.Run.Setup == nil {
+		quoted.WriteString("    " + advice + "\n")
+	}
+	if strings.Contains(text, "not found in the sandbox") && s.Run.ImageDigest != "" {
+		quoted.WriteString("    The sandbox has only the programs of the image " + Line(s.Run.Image) + ".\n")
+	}
+	return quoted.String()
+}
+
+func (s Summary) merge() string {
+	if s.Run.Merge == nil || len(s.Run.Merge.Checks) == 0 {
+		return ""
+	}
+	return "  merged with your edits:\n" + s.Checks(s.Run.Merge.Checks)
+}

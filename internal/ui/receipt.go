@@ -1,0 +1,36 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"aether/internal/config"
+	"aether/internal/receipt"
+)
+
+// Statement writes what a receipt says.
+func Statement(to io.Writer, style Style, statement receipt.Statement) error {
+	evidence := statement.Predicate
+	named := func(n receipt.Named) string { return strings.TrimSpace(n.Name + " " + n.Digest) }
+	checks := func(all []receipt.Check) (lines []string) {
+		for _, check := range all {
+			command := config.QuoteAll(append(slices.Clone(check.Before), slices.Concat(check.Env, check.Words)))
+			lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s %s, exit code %d: %s", check.Name, check.Status, check.ExitCode, command), ": "))
+		}
+		return lines
+	}
+	fields := []Field{One("run", evidence.Run+" "+string(evidence.Verdict)), One("started", evidence.StartedAt.Local().Format(time.DateTime))}
+	for _, subject := range statement.Subject {
+		fields = append(fields, One(Line(subject.Name), subject.Digest.GitTree.String()))
+	}
+	if statement.Subject[0].Name != "baseline" {
+		fields = append(fields, One("baseline", evidence.Baseline.GitTree.String()))
+	}
+	return Fields(to, style, append(fields,
+		One("backend", evidence.Backend), One("image", named(evidence.Image)), One("seccomp", named(evidence.Seccomp)), Field{"scope", evidence.Scope},
+		Field{"not covered", evidence.Hidden.First}, Field{"checks", checks(evidence.Checks)}, Field{"old tests", checks(evidence.OldTests)},
+		Field{"merged", checks(evidence.MergedChecks)}, Field{"weakenings", evidence.Weakenings})...)
+}

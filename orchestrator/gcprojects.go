@@ -1,0 +1,192 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"aether/internal/apply"
+	"aether/internal/config"
+	"aether/internal/files"
+	"aether/internal/git"
+	"aether/internal/snapshot"
+	"aether/internal/store"
+	"aether/internal/tree"
+)
+
+// rebuildable has patterns for the parts of a project's state that can each go alone, and cost only time.
+var rebuildable = []string{
+	"checkouts/*/*", "dependencies/*/*", "caches/*/filled-*", "caches/*/*/*", "setups/*", "setups-of-changes/*", "history/*", "go-*", ".tmp-*", "index-*",
+}
+
+// spare is one of those.
+type spare struct {
+	project project
+	path    string
+	used    time.Time
+}
+
+// tidyProjects works on each project that nobody is using, one at a time, so that it holds up no other.
+func (c *collector) tidyProjects(ctx context.Context) (failures error) {
+	entries, _ := os.ReadDir(c.home.projects()) // there may have been no run yet
+	var spares []spare
+	for _, entry := range entries {
+		p := project{c.home, entry.Name()}
+		failures = errors.Join(failures, c.alone(ctx, p, func() (err error) {
+			runs, err := c.runsOf(ctx, p)
+			if err != nil {
+				return err
+			}
+			for _, s := range p.spares(len(runs) == 0) {
+				if c.now.Sub(s.used) > c.OlderThan {
+					err = errors.Join(err, c.removeSpare(s))
+				} else {
+					spares = append(spares, s)
+				}
+			}
+			return errors.Join(err, c.pruneTrees(ctx, p, runs))
+		}))
+	}
+	slices.SortFunc(spares, func(a, b spare) int { return a.used.Compare(b.used) })
+	for i := 0; i < len(spares) && c.After > c.MaxSize; i++ {
+		failures = errors.Join(failures, c.alone(ctx, spares[i].project, func() error { return c.removeSpare(spares[i]) }))
+	}
+	return failures
+}
+
+// alone does work while it keeps everybody else out of a project, or not at all.
+func (c *collector) alone(ctx context.Context, p project, work func() error) error {
+	if c.inUse[p.key] || ctx.Err() != nil {
+		return nil
+	} else if c.DryRun {
+		return work()
+	}
+	waiting, stop := context.WithTimeout(ctx, time.Second)
+	defer stop()
+	lock, err := p.lock(waiting, useLock, files.Exclusive)
+	if errors.Is(err, files.ErrLocked) {
+		c.inUse[p.key], c.InUse = true, c.InUse+1
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer lock.Close()
+	return work()
+}
+
+// spares takes in the stat cache of a project without runs. That is all which holds its files in the store.
+func (p project) spares(withCache bool) (found []spare) {
+	patterns := rebuildable
+	if withCache {
+		patterns = append(slices.Clone(patterns), snapshot.CacheName)
+	}
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(os.DirFS(p.path(".")), pattern) // the patterns are well formed
+		for _, name := range names {
+			var stat syscall.Stat_t
+			if syscall.Lstat(p.path(name), &stat) == nil {
+				found = append(found, spare{p, p.path(name), time.Unix(stat.Ctim.Unix())})
+			}
+		}
+	}
+	return found
+}
+
+func (c *collector) removeSpare(s spare) error {
+	if c.gone[s.path] {
+		return nil
+	}
+	size := diskUsage(s.path)
+	if rest, isCache := strings.CutPrefix(s.path, s.project.path("caches")+"/"); isCache { // or the others would pass for all
+		for _, note := range s.project.spares(false) {
+			if strings.HasPrefix(note.path, s.project.path("caches/"+strings.Split(rest, "/")[0]+"/filled-")) {
+				_ = c.discard(note.path) // what is wrong comes up next
+			}
+		}
+	}
+	c.gone[s.path], c.Spares, c.After = true, c.Spares+1, c.After-size
+	return c.discard(s.path)
+}
+
+func (c *collector) runsOf(ctx context.Context, p project) (runs []*Run, err error) {
+	repositories, err := c.db.Repositories(ctx)
+	if i := slices.IndexFunc(repositories, func(root string) bool { return c.home.project(root).key == p.key }); i >= 0 {
+		runs, err = c.db.Runs(ctx, store.Query{Repository: repositories[i]})
+	}
+	return slices.DeleteFunc(runs, func(run *Run) bool { return slices.Contains(c.Runs, run.ID) }), err
+}
+
+// pruneTrees drops the file contents that none of the project's runs needs.
+func (c *collector) pruneTrees(ctx context.Context, p project, runs []*Run) error {
+	if c.DryRun {
+		return nil
+	}
+	var trees, blobs []tree.ID
+	root := ""
+	for _, run := range runs {
+		if root, trees = run.Repository, append(trees, run.Baseline, run.Candidate, run.Start, run.View); run.Merge != nil {
+			trees = append(trees, run.Merge.Tree)
+		}
+		if run.Status != store.Applied {
+			continue
+		}
+		encoded, err := c.db.Plan(ctx, run.ID)
+		if errors.Is(err, store.ErrRemoved) { // rm needs no leave
+			continue
+		} else if err != nil {
+			return err
+		}
+		plan, err := apply.Decode(encoded)
+		if err != nil {
+			return fmt.Errorf("run %s: %w", run.ID, err)
+		}
+		for _, step := range plan.Steps { // after a merge, no tree has what was replaced
+			if step.Old != nil {
+				blobs = append(blobs, step.Old.ID)
+			}
+		}
+	}
+	here, _ := locate(".") // its PATH is not to be trusted either
+	program, err := git.Find(cmp.Or(here.Root, root))
+	if err != nil {
+		return err
+	}
+	before := diskUsage(p.path(snapshot.StoreName))
+	err = snapshot.Prune(ctx, program, p.path("."), slices.DeleteFunc(trees, tree.ID.IsZero), blobs)
+	c.After -= before - diskUsage(p.path(snapshot.StoreName))
+	return err
+}
+
+// sweepEngines removes the containers and volumes of sandboxes whose folder has gone. Recovery sees to those that still have one.
+func (c *collector) sweepEngines(ctx context.Context) (failures error) {
+	for _, name := range config.Backends {
+		asking, stop := context.WithTimeout(ctx, cleanupTimeout)
+		defer stop()
+		address, err := backends[name].address()
+		if err != nil {
+			continue
+		}
+		backend, err := backends[name].open(address, "")
+		if err != nil {
+			continue
+		}
+		defer backend.Close()
+		dirs, _ := backend.Held(asking) // an engine that cannot be reached is left for a later pass
+		for _, dir := range dirs {
+			if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || !strings.HasPrefix(filepath.Base(filepath.Dir(dir)), boxPrefix) {
+				continue
+			} else if c.Sandboxes++; !c.DryRun {
+				failures = errors.Join(failures, backend.Remove(ctx, dir))
+			}
+		}
+	}
+	return failures
+}
