@@ -25,6 +25,7 @@ var systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"
 var etcEntries = []string{
 	"alternatives", // cc, awk and java are links through it
 	"ld.so.cache", "services", "protocols", "os-release", "mime.types", "terminfo", "magic",
+	"fonts", "chromium.d", // a browser does not start without them
 	// Public certificates, without the private keys that are kept beside them.
 	"ssl/certs", "ssl/openssl.cnf", "ca-certificates/extracted", "pki/ca-trust/extracted", "pki/tls/certs", "crypto-policies",
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -81,7 +82,10 @@ func (j *job) announcedCheck(ctx context.Context, p pass, check config.Check, ti
 		return j.check(ctx, p, check, io.Discard)
 	}
 	result, err = j.check(ctx, p, check, log)
-	err = errors.Join(err, log.Close())
+	// A check that has filled the disk is judged for that, though its log was cut short by it.
+	if closeErr := log.Close(); result.Status != store.CheckFailed || !errors.Is(closeErr, syscall.ENOSPC) {
+		err = errors.Join(err, closeErr)
+	}
 	result.Log, result.LogSHA256 = log.Name(), log.SHA256()
 	return result, err
 }

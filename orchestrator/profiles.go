@@ -7,6 +7,7 @@ import (
 
 	"aether/internal/config"
 	"aether/internal/problem"
+	"aether/internal/runlog"
 	"aether/internal/store"
 	"aether/seccomp"
 )
@@ -49,16 +50,21 @@ const maxRecordings = 6
 
 // RecordProfile returns the smallest part of the settings' seccomp profile under which a command passes.
 // It runs the command, each time in a throwaway sandbox, until that makes no call which it has not made before.
-func (o *Orchestrator) RecordProfile(ctx context.Context, request Request, command Command) (narrow *seccomp.Profile, err error) {
+func (o *Orchestrator) RecordProfile(ctx context.Context, request Request, command []string) (narrow *seccomp.Profile, err error) {
 	err = o.onStage(ctx, request, nil, func(j *job, s step) error {
 		whole, err := j.settings.Seccomp.Load()
 		if err != nil {
 			return err
 		}
+		log, err := runlog.Create(j.work.entry("logs"), "record", j.secrets, o.observer.Output)
+		if err != nil {
+			return err
+		}
+		defer log.Close()
 		var calls []seccomp.Call
-		s.Args, s.Stdout = command.Args, command.Stdout
+		s.Args, s.Stdout = command, log
 		for pass := range maxRecordings {
-			s.Unreported = seccomp.Narrowed(whole, calls)
+			s.Unreported, s.noCache = seccomp.Narrowed(whole, calls), pass == 0 // building makes calls of its own
 			end := o.observer.Step([]string{"record", "confirm"}[min(pass, 1)])
 			result, err := j.runStep(ctx, s)
 			end(err == nil && result.succeeded(), describeOutcome(result, err))

@@ -56,7 +56,7 @@ func (s *session) readArguments(app *cli.App, args []string) ([]string, error) {
 		return nil, problem.New(problem.Usage, "a command of aether's must come before --").Hint("try `aether run -- COMMAND`")
 	case choices != nil || slices.Contains(flags, "--help"):
 		return append(names, "--help"), nil
-	case s.hasDashes && command.Name != "run" && command.Name != "exec":
+	case s.hasDashes && !strings.Contains(command.UsageText, "-- COMMAND"):
 		return nil, usage(command, "%s runs no command, so it takes no --", command.Name)
 	}
 	return slices.Concat(names, flags, []string{"--"}, operands), nil

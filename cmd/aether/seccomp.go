@@ -13,7 +13,6 @@ import (
 	"aether/internal/phrase"
 	"aether/internal/store"
 	"aether/internal/ui"
-	"aether/orchestrator"
 	"aether/seccomp"
 )
 
@@ -117,7 +116,7 @@ func (s *session) recordProfile(c *cli.Context) error {
 	if len(s.command) == 0 {
 		return usage(c.Command, "record takes its command after --")
 	}
-	profile, err := s.RecordProfile(c.Context, s.request(c), orchestrator.Command{Args: s.command, Stdout: s.progress})
+	profile, err := s.RecordProfile(c.Context, s.request(c), s.command)
 	if err == nil {
 		_, err = os.Stdout.Write(seccomp.Format(profile))
 	}

@@ -95,12 +95,6 @@ func (p *Progress) animate(ended <-chan struct{}) {
 // Output shows whole lines of the agent's output.
 func (p *Progress) Output(text string) { p.print(p.style.Quote(text)) }
 
-// Write shows a command's output as Output does. A line may come out in parts.
-func (p *Progress) Write(data []byte) (int, error) {
-	p.Output(string(data))
-	return len(data), nil
-}
-
 // Quote sets off lines that a sandbox or a stranger wrote, so that they cannot pass for aether's own.
 func (s Style) Quote(text string) string {
 	var quoted strings.Builder

@@ -48,6 +48,15 @@ func (w *diskWatch) free() (int64, bool) {
 	return int64(stat.Bavail) * stat.Bsize, true
 }
 
+// interval is short enough that even a fast disk is not filled between two looks.
+func (w *diskWatch) interval() time.Duration {
+	const bytesPerMillisecond = 8 << 20
+	if w.limit == 0 {
+		return watchInterval
+	}
+	return min(max(time.Duration((w.limit-w.lost)/bytesPerMillisecond), 5)*time.Millisecond, watchInterval)
+}
+
 func (w *diskWatch) exceeded() bool {
 	free, ok := w.free()
 	if !ok || w.limit == 0 {

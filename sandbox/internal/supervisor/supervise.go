@@ -121,7 +121,7 @@ func await(ctx, alive context.Context, conn *wire.Conn, limits *watch) (sandbox.
 	}()
 	// If a signal cannot be sent PID 1 is gone, and answer says so.
 	signal := func(number unix.Signal) { _ = conn.Send(wire.Signal{Number: int(number)}) }
-	ticker := time.NewTicker(watchInterval)
+	ticker := time.NewTicker(limits.disk.interval())
 	defer ticker.Stop()
 	var exceeded sandbox.Limit
 	var kill, giveUp <-chan time.Time
@@ -135,6 +135,8 @@ func await(ctx, alive context.Context, conn *wire.Conn, limits *watch) (sandbox.
 			if exceeded = limits.exceeded(); exceeded != "" {
 				ticker.Stop()
 				kill = time.After(0)
+			} else {
+				ticker.Reset(limits.disk.interval())
 			}
 		case <-abandoned:
 			abandoned, kill = nil, time.After(0)
