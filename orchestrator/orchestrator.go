@@ -7,10 +7,12 @@ package orchestrator
 
 import (
 	"context"
+	"crypto/ed25519"
 	"fmt"
 	"sync"
 
 	"aether/internal/config"
+	"aether/internal/receipt"
 	"aether/internal/store"
 )
 
@@ -43,8 +45,9 @@ type Request struct {
 
 // Orchestrator works on one state folder, beside any number of others.
 type Orchestrator struct {
-	home     home
-	observer Observer
+	home       home
+	observer   Observer
+	receiptKey func() (ed25519.PrivateKey, error)
 
 	opening sync.Mutex
 	db      *store.Store
@@ -57,6 +60,7 @@ func Open(ctx context.Context, observer Observer) (*Orchestrator, error) {
 		return nil, err
 	}
 	o := &Orchestrator{home: home, observer: observer}
+	o.receiptKey = sync.OnceValues(func() (ed25519.PrivateKey, error) { return receipt.LoadKey(home.receiptKey()) })
 	o.recoverJournals(ctx)
 	o.recoverWork(ctx)
 	return o, nil

@@ -24,7 +24,7 @@ const MaxReceiptSize = receipt.MaxSize
 
 // sign gives a run the receipt for its present state, to be saved with it. A verdict is worth keeping without one.
 func (o *Orchestrator) sign(run *Run, settings config.Settings) {
-	key, err := receipt.LoadKey(o.home.receiptKey())
+	key, err := o.receiptKey()
 	if err == nil {
 		run.Receipt, err = receipt.Sign(receipt.Of(run, settings), key)
 	}
@@ -35,7 +35,7 @@ func (o *Orchestrator) sign(run *Run, settings config.Settings) {
 
 // ReceiptKey returns, in PEM, the public key that this machine's receipts are checked with.
 func (o *Orchestrator) ReceiptKey() ([]byte, error) {
-	key, err := receipt.LoadKey(o.home.receiptKey())
+	key, err := o.receiptKey()
 	if err != nil {
 		return nil, err
 	}

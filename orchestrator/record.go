@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/sync/errgroup"
+
 	"aether/internal/secrets"
 	"aether/internal/snapshot"
 	"aether/internal/store"
@@ -18,13 +20,18 @@ import (
 // record stores run as the job's, lets judge decide it, and stores the verdict.
 // From the first moment at which others can see the run, they can stop it.
 func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) (store.Status, error)) (*Run, error) {
+	// These take some milliseconds each, and need nothing of one another.
+	var preparing errgroup.Group
+	preparing.Go(func() error { return j.equip(ctx) })
+	preparing.Go(func() error {
+		run.Subject = fmt.Sprintf("%.4000s", secrets.NewRedactor(j.secrets).Redact(run.Subject))
+		return nil
+	})
 	db, err := j.store(ctx)
-	if err != nil {
+	if err := cmp.Or(err, preparing.Wait()); err != nil {
 		return nil, err
 	}
-	if err := j.equip(ctx); err != nil {
-		return nil, err
-	}
+	go j.receiptKey() //nolint:errcheck // signing asks again
 	backend, err := j.connection()
 	if err != nil {
 		return nil, err
@@ -40,7 +47,6 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 	run.Status, run.Repository, run.StartedAt = store.Running, j.place.Root, j.started.UTC()
 	run.Backend, run.Image, run.Seccomp = backend.engine.Name, j.settings.Image, j.settings.Seccomp.Name
 	run.ImageDigest, run.Weakenings = j.settings.ImageDigest, j.settings.Weakenings()
-	run.Subject = fmt.Sprintf("%.4000s", secrets.NewRedactor(j.secrets).Redact(run.Subject))
 	run.Baseline, run.Hidden = j.baseline.ID, store.PathsOf(j.baseline.Hidden)
 	if err := db.Add(ctx, run, j.settings, j.work.name()); err != nil {
 		return nil, err

@@ -54,6 +54,7 @@ func (r *root) attach(m mount) error {
 	if err != nil {
 		return err
 	}
+	defer point.close()
 	if !isBind {
 		return unix.Mount(m.Source, point.path(), m.Type, m.flags, strings.Join(m.data, ","))
 	}
@@ -111,6 +112,7 @@ func (r *root) restrict(path string, flags uintptr) error {
 	if err != nil {
 		return err
 	}
+	defer mounted.close()
 	var stat unix.Statfs_t
 	if err := unix.Fstatfs(int(mounted), &stat); err != nil {
 		return err

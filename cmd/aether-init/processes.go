@@ -14,6 +14,8 @@ const processInterval = 200 * time.Millisecond
 // awaitProcessesOver returns once the sandbox has more than limit processes and threads.
 // The kernel only makes a fork fail, and would leave a fork bomb to burn on.
 func awaitProcessesOver(limit int64) {
+	time.Sleep(time.Duration(limit) * 5 * time.Microsecond) // no command forks faster, and many end sooner
+	keepThreads()
 	for time.Sleep(processInterval); !hasProcessesOver(limit); {
 		time.Sleep(processInterval)
 	}

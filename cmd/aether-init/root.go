@@ -26,6 +26,8 @@ type handle int
 // path names the handle to mount(2), whoever may or may not cross the folders above it.
 func (h handle) path() string { return fmt.Sprintf("/proc/self/fd/%d", h) }
 
+func (h handle) close() { _ = unix.Close(int(h)) }
+
 func (h handle) isFolder() bool {
 	var stat unix.Stat_t
 	return unix.Fstat(int(h), &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
@@ -51,7 +53,8 @@ func openRoot(spec *wire.Blueprint) (*root, error) {
 	if err := detachMounts(); err != nil {
 		return nil, err
 	}
-	if err := unix.Mount(spec.Root.Path, spec.Root.Path, "", unix.MS_BIND, ""); err != nil { // pivot_root wants a mount
+	options := fmt.Sprintf("mode=755,uid=%d,gid=%d", spec.Process.User.UID, spec.Process.User.GID)
+	if err := unix.Mount("tmpfs", spec.Root.Path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return nil, fmt.Errorf("mount %s: %w", spec.Root.Path, err)
 	}
 	folder, err := openHandle(spec.Root.Path)
@@ -76,6 +79,11 @@ func openRoot(spec *wire.Blueprint) (*root, error) {
 
 // enter mounts everything, and makes the folder this process's root.
 func (r *root) enter() error {
+	for _, file := range r.spec.Files {
+		if err := r.write(file); err != nil {
+			return fmt.Errorf("write the image: %w", err)
+		}
+	}
 	for _, m := range r.mounts {
 		if err := r.attach(m); err != nil {
 			return fmt.Errorf("mount %s: %w", m.Destination, err)
@@ -110,6 +118,17 @@ func (r *root) enter() error {
 	return r.pivot()
 }
 
+func (r *root) write(file wire.File) error {
+	path := r.folder.path() + file.Path
+	switch file.Mode.Type() {
+	case fs.ModeSymlink:
+		return os.Symlink(file.Content, path)
+	case fs.ModeDir:
+		return os.Mkdir(path, file.Mode)
+	}
+	return os.WriteFile(path, []byte(file.Content), file.Mode)
+}
+
 // pivot stacks the old root on the new one and detaches it, which needs no spare folder.
 func (r *root) pivot() error {
 	if err := unix.Fchdir(int(r.folder)); err != nil {
@@ -140,6 +159,7 @@ func (r *root) mountPoint(path string, isFolder bool) (handle, error) {
 	if err != nil {
 		return 0, err
 	}
+	defer parent.close()
 	if isFolder {
 		err = unix.Mkdirat(int(parent), filepath.Base(path), 0o755)
 	} else {

@@ -27,7 +27,6 @@ func serve() error {
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP,
 		unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGTERM, unix.SIGSTKFLT, unix.SIGSYS, unix.SIGPIPE)
 
-	keepThreads()
 	conn, err := wire.Dial(wire.SocketPath)
 	if err != nil {
 		return err

@@ -124,6 +124,9 @@ func equipGo(p *Project, kit *Kit) {
 			}
 		}
 	}
+	if p.Image == nil { // an image's own flags stay
+		kit.Env = append(kit.Env, "GOFLAGS=-count=1") // results that are never reused need not be kept
+	}
 	const cache = "/.aether/cache/go"
 	kit.Stores = append(kit.Stores, store)
 	kit.Caches = append(kit.Caches, buildcache.Cache{Target: cache, Env: []string{"GOCACHE=" + cache}, Settle: settleGoCache})

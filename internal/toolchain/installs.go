@@ -39,6 +39,7 @@ type installs struct {
 	tools    images.Tools
 	programs map[string]string // real paths, by name
 	notes    []string
+	home     string
 }
 
 // installs finds, for each program, the first on PATH that can be followed into a sandbox.
@@ -46,7 +47,7 @@ func (p *Project) installs() *installs {
 	if p.found != nil {
 		return p.found
 	}
-	found := &installs{Project: p, programs: map[string]string{}, tools: images.Tools{Links: map[string]string{}}}
+	found := &installs{Project: p, home: realPath(os.Getenv("HOME")), programs: map[string]string{}, tools: images.Tools{Links: map[string]string{}}}
 	if p.found = found; p.Image != nil {
 		return found
 	}
@@ -54,12 +55,14 @@ func (p *Project) installs() *installs {
 		found.tools.Private = append(found.tools.Private, prefix+"/etc/npmrc", prefix+"/pip.conf")
 	}
 	wanted := slices.Collect(allPrograms)
+	searched := map[string]bool{}
 	for _, folder := range files.SearchPath(p.Root) {
-		resolved := realPath(folder)
-		wanted = slices.DeleteFunc(wanted, func(want program) bool {
-			path := filepath.Join(resolved, want.name)
-			return unix.Access(path, unix.X_OK) == nil && found.add(want, found.behindShim(want, path))
-		})
+		if resolved := realPath(folder); !searched[resolved] {
+			searched[resolved], wanted = true, slices.DeleteFunc(wanted, func(want program) bool {
+				path := filepath.Join(resolved, want.name)
+				return unix.Access(path, unix.X_OK) == nil && found.add(want, found.behindShim(want, path))
+			})
+		}
 		if slices.Contains(images.SystemPath, folder) {
 			found.tools.Path = append(found.tools.Path, folder)
 		}
@@ -79,12 +82,16 @@ func allPrograms(yield func(program) bool) {
 
 // add shows the program at path, if it can tell what belongs to that.
 func (in *installs) add(want program, path string) bool {
-	actual, bin := realPath(path), realPath(filepath.Dir(path))
+	actual := realPath(path)
 	if path == "" || actual == "" || files.Within(actual, in.Root) {
 		return false
 	}
+	bin := filepath.Dir(path)
+	if !slices.Contains(in.tools.Path, bin) {
+		bin = realPath(bin)
+	}
 	switch root := filepath.Dir(filepath.Dir(actual)); {
-	case isEnvironment(filepath.Dir(bin)):
+	case bin != "/usr/bin" && isEnvironment(filepath.Dir(bin)):
 		if !in.showEnvironment(filepath.Dir(bin)) {
 			return false
 		}
@@ -119,7 +126,9 @@ func (in *installs) add(want program, path string) bool {
 
 // show adds a folder, if that is an installation of the program and nothing more.
 func (in *installs) show(root string, of program) bool {
-	if of.marker == "" || len(glob(root, of.marker)) == 0 || in.isShared(root) {
+	if slices.Contains(in.tools.Shown, root) {
+		return true
+	} else if of.marker == "" || in.isShared(root) || len(glob(root, of.marker)) == 0 {
 		return false
 	}
 	in.showFolder(root)
@@ -140,8 +149,10 @@ func (in *installs) showFolder(root string) {
 
 // isShared reports whether a folder is one that people install many things into.
 func (in *installs) isShared(root string) bool {
-	home := realPath(os.Getenv("HOME"))
-	root = realPath(root)
+	if root == "/usr" {
+		return true
+	}
+	home, root := in.home, realPath(root)
 	return files.Within(home, root) || files.Within(in.Root, root) || files.Within(root, in.Root) ||
 		slices.Contains([]string{"/", "/usr", "/usr/local", "/opt", "/tmp", "/srv", "/var", home + "/.local", home + "/.cargo", home + "/opt"}, root)
 }

@@ -26,10 +26,10 @@ func (in *installs) behindShim(want program, path string) string {
 		return in.fromVersionFile(want, manager)
 	}
 	// mise leaves Rust to rustup.
-	proxy, proxyErr := os.Stat(path)
-	rustup, rustupErr := os.Stat(filepath.Join(filepath.Dir(path), "rustup"))
-	if proxyErr == nil && rustupErr == nil && os.SameFile(proxy, rustup) {
-		return in.fromRustup(want)
+	if rustup, err := os.Stat(filepath.Join(filepath.Dir(path), "rustup")); err == nil {
+		if proxy, err := os.Stat(path); err == nil && os.SameFile(proxy, rustup) {
+			return in.fromRustup(want)
+		}
 	}
 	return path
 }

@@ -4,6 +4,8 @@
 package wire
 
 import (
+	"io/fs"
+
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/net/bpf"
 )
@@ -33,12 +35,21 @@ var InitEnv = []string{"GOMAXPROCS=2", "GODEBUG=asyncpreemptoff=1"}
 // Blueprint is the part of an OCI runtime spec that is carried out inside its namespaces.
 // ModeBuild reads it from descriptor 3. Files that come with it are cgroups to join.
 type Blueprint struct {
-	Root                       specs.Root
+	Root specs.Root
+	// Files are for the root, which is made in memory: on a disk, making and removing its mount points is slow.
+	Files                      []File
 	Mounts                     []specs.Mount
 	MaskedPaths, ReadonlyPaths []string
 	Hostname                   string
 	Process                    specs.Process
 	Filter                     []bpf.RawInstruction // the spec's seccomp profile, compiled
+}
+
+// File is a file, folder or symlink, as in sandbox.Image.
+type File struct {
+	Path    string
+	Mode    fs.FileMode
+	Content string
 }
 
 // Command is the program that a sandbox exists to run. ModeLaunch reads it from descriptor 3, with its three streams.

@@ -10,6 +10,7 @@ import (
 	"github.com/opencontainers/runtime-spec/specs-go"
 
 	"aether/internal/wire"
+	"aether/sandbox"
 	"aether/sandbox/internal/cgroup"
 	"aether/seccomp"
 )
@@ -38,7 +39,11 @@ func startBuilder(cmd *exec.Cmd, group *cgroup.Group) (*builder, error) {
 	}
 	defer peer.Close()
 	var output bytes.Buffer
-	cmd.ExtraFiles, cmd.Stderr = []*os.File{peer}, &output
+	// The builder opens many files. Growing its table of them would wait 10 ms for each doubling once it has
+	// threads, so a high descriptor has the kernel make it large beforehand.
+	const roomForFiles = 500
+	cmd.ExtraFiles, cmd.Stderr = make([]*os.File, roomForFiles), &output
+	cmd.ExtraFiles[0], cmd.ExtraFiles[roomForFiles-1] = peer, peer
 	if err := cmd.Start(); err != nil {
 		_ = conn.Close()
 		return nil, err
@@ -53,7 +58,7 @@ func startBuilder(cmd *exec.Cmd, group *cgroup.Group) (*builder, error) {
 }
 
 // build sends the blueprint and, for version 1 cgroups, the files through which to join them.
-func (b *builder) build(spec *specs.Spec) error {
+func (b *builder) build(spec *specs.Spec, image sandbox.Image) error {
 	filter, err := seccomp.Compile(spec.Linux.Seccomp, runtime.GOARCH)
 	if err != nil {
 		return err
@@ -67,8 +72,12 @@ func (b *builder) build(spec *specs.Spec) error {
 		}
 		tasks = append(tasks, file)
 	}
+	var files []wire.File
+	for _, file := range image.Files {
+		files = append(files, wire.File(file))
+	}
 	return b.conn.Send(wire.Blueprint{
-		Root: *spec.Root, Mounts: spec.Mounts, Hostname: spec.Hostname, Process: *spec.Process,
+		Root: *spec.Root, Files: files, Mounts: spec.Mounts, Hostname: spec.Hostname, Process: *spec.Process,
 		MaskedPaths: spec.Linux.MaskedPaths, ReadonlyPaths: spec.Linux.ReadonlyPaths, Filter: filter,
 	}, tasks...)
 }

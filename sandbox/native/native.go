@@ -86,7 +86,7 @@ func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (_ sandbox.Exit, e
 	if err := group.Create(); err != nil {
 		return sandbox.Exit{}, fmt.Errorf("set the sandbox's limits: %w", err)
 	}
-	// The builder starts up while its root folder and its blueprint are being made.
+	// The builder starts up while its blueprint is being made.
 	builder, err := startBuilder(b.command(wire.ModeBuild, runtimeSpec.Linux.Namespaces), group)
 	if err != nil {
 		return sandbox.Exit{}, problem.New(problem.Internal, "start the sandbox: %w", err).Hint("%s", namespaceRemedy())
@@ -97,10 +97,10 @@ func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (_ sandbox.Exit, e
 		return sandbox.Exit{}, err
 	}
 	defer super.Close()
-	if err := oci.WriteRoot(spec); err != nil {
+	if err := os.Mkdir(runtimeSpec.Root.Path, 0o700); err != nil {
 		return sandbox.Exit{}, err
 	}
-	if err := builder.build(runtimeSpec); err != nil {
+	if err := builder.build(runtimeSpec, spec.Image); err != nil {
 		if builder.end(); errors.Is(err, syscall.EPIPE) { // it ended early, and may have said why
 			err = <-builder.lost
 		}
