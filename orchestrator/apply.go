@@ -179,8 +179,8 @@ func (j *job) verifyMerged(ctx context.Context, merged *tree.Tree, leave Leave) 
 	if err != nil {
 		return err
 	}
-	j.run.Merge = &store.Merge{Tree: merged.ID, Checks: found.checks, Tests: found.tests}
-	switch verdict := found.verdict(); {
+	j.run.Merge = &store.Merge{Tree: merged.ID, Verdict: found.verdict(), Checks: found.checks, Tests: found.tests}
+	switch verdict := j.run.Merge.Verdict; {
 	case verdict == store.Failed:
 		return problem.New(problem.Refused, "merged with your edits, it fails a check").
 			Hint("see `aether logs %s`; it can be applied once your edits are mended or set aside", j.run.ID)
@@ -204,9 +204,10 @@ func (j *job) weaken(line string) {
 // noteLeave puts among the run's weakenings what its apply passes over, and signs that with any merge.
 func (j *job) noteLeave() {
 	run := j.run
-	if run.Verdict == store.Unverified {
+	switch run.Verdict {
+	case store.Unverified:
 		j.weaken("it was applied unverified")
-	} else if run.Verdict == store.TestsChanged {
+	case store.TestsChanged:
 		j.weaken(acceptedEdits(run.Tests))
 	}
 	if run.Merge != nil && run.Merge.Tests.AreNeeded() {

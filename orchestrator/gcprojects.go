@@ -1,13 +1,11 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -154,8 +152,10 @@ func (c *collector) pruneTrees(ctx context.Context, p project, runs []*Run) erro
 			}
 		}
 	}
-	here, _ := locate(".") // its PATH is not to be trusted either
-	program, err := git.Find(cmp.Or(here.Root, root))
+	if here, err := c.locateProject("."); err == nil { // its PATH is not to be trusted either
+		root = here.Root
+	}
+	program, err := git.Find(root)
 	if err != nil {
 		return err
 	}
@@ -166,6 +166,7 @@ func (c *collector) pruneTrees(ctx context.Context, p project, runs []*Run) erro
 }
 
 // sweepEngines removes the containers and volumes of sandboxes whose folder has gone. Recovery sees to those that still have one.
+// Those of another state folder may be alive where this process cannot see them.
 func (c *collector) sweepEngines(ctx context.Context) (failures error) {
 	for _, name := range config.Backends {
 		asking, stop := context.WithTimeout(ctx, cleanupTimeout)
@@ -181,7 +182,7 @@ func (c *collector) sweepEngines(ctx context.Context) (failures error) {
 		defer backend.Close()
 		dirs, _ := backend.Held(asking) // an engine that cannot be reached is left for a later pass
 		for _, dir := range dirs {
-			if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || !strings.HasPrefix(filepath.Base(filepath.Dir(dir)), boxPrefix) {
+			if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || !files.Within(dir, c.home.work()) {
 				continue
 			} else if c.Sandboxes++; !c.DryRun {
 				failures = errors.Join(failures, backend.Remove(ctx, dir))

@@ -131,6 +131,9 @@ func (o *Orchestrator) auditTree(ctx context.Context, claim Claim, audit *Audit)
 	subjects := audit.Statement.Subject
 	if i := slices.IndexFunc(subjects, func(s receipt.Subject) bool { return s.Digest.GitTree == found.ID }); i >= 0 {
 		audit.Tree = what + " is its " + subjects[i].Name + " tree"
+		if merged := evidence.Merged; i > 0 && merged != nil && merged.Verdict != store.Verified {
+			audit.Problems = append(audit.Problems, fmt.Sprintf("the verdict on its merged tree is %s", merged.Verdict))
+		}
 	} else if found.ID == evidence.Baseline.GitTree {
 		audit.Problems = append(audit.Problems, what+" is its baseline, without the change")
 	} else {

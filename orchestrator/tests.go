@@ -45,10 +45,9 @@ func (j *job) questionTests(ctx context.Context, candidate *tree.Tree, stock *st
 }
 
 func (j *job) prove(ctx context.Context, split *testfiles.Split, stock *stock, checks []config.Check, proof *store.Check) error {
-	proven := func(reason string) { proof.Status, proof.ExitCode, proof.Reason = store.CheckPassed, 0, reason }
 	if !split.HasNewTests() {
 		if proof.Reason = "the change has no new test"; split.Inseparable {
-			proven("its new tests are in new source files, and cannot run without them")
+			proof.Reason = "its new tests are inside new source files, and so cannot be tried on the old code"
 		}
 		return nil
 	}
@@ -69,7 +68,7 @@ func (j *job) prove(ctx context.Context, split *testfiles.Split, stock *stock, c
 		if isNew, err := j.failsAnew(ctx, checks[i], result); err != nil {
 			return err
 		} else if isNew {
-			proven(result.Name + " fails without the rest of the change")
+			proof.Status, proof.ExitCode, proof.Reason = store.CheckPassed, 0, result.Name+" fails without the rest of the change"
 			return nil
 		}
 		proof.Reason = result.Name + " fails on the baseline already, and no new test is seen to fail with it"

@@ -83,6 +83,14 @@ func withoutListeners(profile *Profile) *Profile {
 	return &guarded
 }
 
+// PermitsTracing reports whether a profile may let any ptrace call through.
+func PermitsTracing(profile *Profile) bool {
+	return permits(profile.DefaultAction) ||
+		slices.ContainsFunc(profile.Syscalls, func(rule specs.LinuxSyscall) bool {
+			return permits(rule.Action) && slices.Contains(rule.Names, "ptrace")
+		})
+}
+
 // Yielding returns a profile that denies what another does, but lets a later filter say how. The kernel ranks
 // an errno above a listener and a tracer below it; with no tracer, such a call fails with ENOSYS.
 func Yielding(profile *Profile) *Profile {

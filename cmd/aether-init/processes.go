@@ -55,7 +55,7 @@ func hasProcessesOver(limit int64) bool {
 	for i := 0; i < len(pids) && total <= limit; i++ {
 		var threads unix.Stat_t
 		if unix.Fstatat(int(proc.Fd()), pids[i]+"/task", &threads, 0) == nil {
-			total += max(int64(threads.Nlink)-3, 0) //nolint:unconvert // it is narrower on arm64
+			total += max(int64(threads.Nlink)-3, 0)
 		}
 	}
 	return total > limit

@@ -37,7 +37,7 @@ func newCrashScene(t *testing.T, operation string) *crashScene {
 	s.mount("tmpfs", s.dir+"/state", "size=6m,mode=700")
 	s.restore()
 	s.world.run(0, "seq 7000 >rubbish")
-	s.age(40)
+	s.age()
 	s.world.run(0, faultyChange)
 	s.run, s.old = s.json(0, "show").ID, s.listing()
 	s.aether(0, "apply")

@@ -16,12 +16,12 @@ import (
 	"aether/internal/testenv"
 )
 
-// age makes every run so far, and its apply, older by some days.
-func (w *world) age(days int) {
+// age makes every run so far, and its apply, older than gc keeps by default.
+func (w *world) age() {
 	db, err := sql.Open("sqlite3", w.dir+"/state/runs.db?_busy_timeout=60000")
 	testenv.Must(w, err)
 	defer db.Close()
-	then := time.Now().AddDate(0, 0, -days)
+	then := time.Now().AddDate(0, 0, -40)
 	_, err = db.Exec(`UPDATE runs SET applied_at = min(applied_at, ?), record = CAST(json_set(CAST(record AS TEXT), '$.started_at', ?) AS BLOB)`, then.UnixNano(), then.Format(time.RFC3339))
 	testenv.Must(w, err)
 }
@@ -41,7 +41,7 @@ func TestWhatGCKeeps(t *testing.T) {
 	newest := func() string { return w.json(0, "show").ID }
 	w.run(0, "echo from-the-old-run >b")
 	old := newest()
-	w.age(40)
+	w.age()
 	w.run(0, "echo from-the-waiting-run >b")
 	waiting := newest()
 	w.run(0, "sed -i 1s/1/first/ merged")
@@ -75,7 +75,7 @@ func TestWhatGCKeeps(t *testing.T) {
 	}
 
 	// The automatic pass follows a run, once a day.
-	w.age(40)
+	w.age()
 	w.run(0, "touch c")
 	w.aether(0, "show", applied)
 	w.sh("touch -d '2 days ago' ../state/last-gc")
@@ -103,6 +103,8 @@ func TestGCSweepsWhatTheEnginesHold(t *testing.T) {
 			w.sh("mv ../state/work ../lost") // as if the user had deleted aether's state
 			if !strings.Contains(w.asUser(list), w.dir) {
 				t.Fatal("the engine holds nothing to sweep")
+			} else if newWorld(t, backend, "").gc(); !strings.Contains(w.asUser(list), w.dir) {
+				t.Fatal("it was swept from another state folder")
 			} else if got := w.gc(); got.Sandboxes == 0 || strings.Contains(w.asUser(list), w.dir) {
 				t.Errorf("got %+v, and the engine has %s", got, w.asUser(list))
 			}
@@ -113,7 +115,7 @@ func TestGCSweepsWhatTheEnginesHold(t *testing.T) {
 func TestManyProcessesShareOneRepository(t *testing.T) {
 	w := newWorld(t, "native", "")
 	w.run(0, "touch old")
-	w.age(40)
+	w.age()
 	const processes = 32
 	var all sync.WaitGroup
 	results := make([]result, processes)
@@ -199,4 +201,12 @@ func TestARunawayStopsOnlyItselfAsRoot(t *testing.T) {
 func (w *world) jsonList() (runs []store.Run) {
 	testenv.Must(w, json.Unmarshal([]byte(w.aether(0, "ls", "--json").stdout), &runs))
 	return runs
+}
+
+func TestGCNeedsNoProject(t *testing.T) {
+	w := newWorld(t, "native", "")
+	w.run(0, "touch old")
+	w.age()
+	w.aether(0, "-C", "/", "gc")
+	w.aether(exitUsage, "show")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -81,7 +82,9 @@ func TestAnAgentThatIsStoppedKeepsItsWork(t *testing.T) {
 	} {
 		w.expect(w.prompt(c[0], c[1:]...), exitAgentFailed, said, "A b")
 	}
-	w.expect(w.try("ls"), 0, "agent-failed      2")
+	if listed := w.aether(0, "ls").stdout; !regexp.MustCompile(`agent-failed +2 `).MatchString(listed) {
+		t.Errorf("the silent agent's second file is lost:\n%s", listed)
+	}
 	model.Fail = 500
 	w.expect(w.prompt("touch b; ask '{}'; exit 0"), exitAgentFailed, "500 Internal Server Error")
 	w.aether(0, "verify", w.json(0, "show").ID, "--apply")

@@ -30,6 +30,7 @@ var weakenables = map[string]weakenable{
 		weakenings: []string{
 			`printf 'def pytest_collection_modifyitems(items):\n    del items[1:]\n' >conftest.py`,
 			`printf '[tool.pytest.ini_options]\naddopts = "-k one"\n' >pyproject.toml`, `echo 'print("1 passed")' >pytest.py`,
+			`printf 'import test_a\ndel test_a.test_two\n' >tests/test_0.py`,
 		},
 	},
 	"Node": {

@@ -52,13 +52,20 @@ type Verdict struct {
 	Scope        store.List[string] `json:"scope"`
 	// Hider and Hidden say what was left out of the trees.
 	secrets.Hider
-	Hidden       store.Paths                `json:"hidden"`
-	Violations   store.List[gate.Violation] `json:"violations"`
-	Checks       store.List[Check]          `json:"checks"`
-	EditedTests  []string                   `json:"editedTests,omitempty"`
-	OldTests     []Check                    `json:"oldTests,omitempty"`
-	MergedChecks []Check                    `json:"mergedChecks,omitempty"`
-	Weakenings   store.List[string]         `json:"weakenings"`
+	Hidden      store.Paths                `json:"hidden"`
+	Violations  store.List[gate.Violation] `json:"violations"`
+	Checks      store.List[Check]          `json:"checks"`
+	EditedTests []string                   `json:"editedTests,omitempty"`
+	OldTests    []Check                    `json:"oldTests,omitempty"`
+	Merged      *Merged                    `json:"merged,omitempty"`
+	Weakenings  store.List[string]         `json:"weakenings"`
+}
+
+// Merged is the evidence for the merged tree.
+type Merged struct {
+	Verdict  store.Status      `json:"verdict"`
+	Checks   store.List[Check] `json:"checks"`
+	OldTests []Check           `json:"oldTests,omitempty"`
 }
 
 // Named is an image or a profile. The host image has no digest.
@@ -105,7 +112,10 @@ func Of(run *store.Run, settings config.Settings) Statement {
 	if run.Candidate.IsZero() {
 		subjects = []Subject{{"baseline", Digest{run.Baseline}}}
 	} else if run.Merge != nil {
-		subjects, verdict.MergedChecks = append(subjects, Subject{"merged", Digest{run.Merge.Tree}}), checks(run.Merge.Checks)
+		subjects = append(subjects, Subject{"merged", Digest{run.Merge.Tree}})
+		if verdict.Merged = (&Merged{Verdict: run.Merge.Verdict, Checks: checks(run.Merge.Checks)}); run.Merge.Tests != nil {
+			verdict.Merged.OldTests = checks(run.Merge.Tests.Checks)
+		}
 	}
 	return Statement{statementType, subjects, predicateType, verdict}
 }

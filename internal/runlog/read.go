@@ -129,15 +129,15 @@ func Excerpt(dir, name string, count int) ([]string, error) {
 	return append(failures, tail...), err
 }
 
-// unstable is what differs between two reports of the same failure: times, and a test's place in the order.
-var unstable = regexp.MustCompile(`\d+\.\d+ ?m?s|^\s*(not ok )?\d+\b`)
+// unstable is what differs between two reports of the same failure: times, addresses, a test's place in the order, and pytest's message.
+var unstable = regexp.MustCompile(`\d+\.\d+ ?m?s|0x[0-9a-f]+|(::\S+) - .*|^\s*(not ok )?\d+\b`)
 
 // Failures returns the lines of a log that name a failed test. A log that cannot be read has none.
 func Failures(dir, name string) (failures []string) {
 	text, _ := os.ReadFile(filepath.Join(dir, name))
 	for line := range strings.Lines(string(text)) {
 		if line = strings.TrimRight(line, "\r\n"); failureLine.MatchString(line) {
-			failures = append(failures, unstable.ReplaceAllString(line, ""))
+			failures = append(failures, unstable.ReplaceAllString(line, "$1"))
 		}
 	}
 	return failures

@@ -3,6 +3,7 @@ package runlog
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -91,5 +92,17 @@ func TestExcerptKeepsTheNamesOfFailedTests(t *testing.T) {
 	lines, err := Excerpt(dir, log.Name(), 2)
 	if got, want := strings.Join(lines, ""), "--- FAIL: TestA\n…\n--- FAIL: TestB\nFAIL"; got != want || err != nil {
 		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestTheSameFailureReadsTheSame(t *testing.T) {
+	dir := t.TempDir()
+	failures := func(text string) string {
+		testenv.Must(t, os.WriteFile(dir+"/log", []byte(text), 0o600))
+		return strings.Join(Failures(dir, "log"), "|")
+	}
+	first := failures("--- FAIL: TestA (0.01s)\nFAILED a.py::test_a - assert <P object at 0x7f...\nnot ok 1 - b\n")
+	if again := failures("--- FAIL: TestA (0.30s)\nFAILED a.py::test_a - assert <P obj...\nnot ok 2 - b\n"); first != again || !strings.Contains(first, "::test_a") {
+		t.Errorf("got %q and %q", first, again)
 	}
 }

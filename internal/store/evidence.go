@@ -83,7 +83,8 @@ type Packages struct {
 
 // Merge is the evidence for a merged tree.
 type Merge struct {
-	Tree   tree.ID     `json:"tree"`
-	Checks List[Check] `json:"checks"`
-	Tests  *TestEdits  `json:"tests,omitempty"`
+	Tree    tree.ID     `json:"tree"`
+	Verdict Status      `json:"verdict,omitempty"`
+	Checks  List[Check] `json:"checks"`
+	Tests   *TestEdits  `json:"tests,omitempty"`
 }

@@ -41,12 +41,27 @@ func mixPackage(code, tests []byte) []byte {
 			into[key] = from[key]
 		}
 	}
+	var members, oldMembers []any
+	if json.Unmarshal(from["workspaces"], &oldMembers) == nil && (into["workspaces"] == nil || json.Unmarshal(into["workspaces"], &members) == nil) {
+		into["workspaces"], _ = json.Marshal(withMembers(members, oldMembers)) // it was JSON a moment ago
+	}
 	var mixed bytes.Buffer
 	encoder := json.NewEncoder(&mixed)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(into) // it was JSON a moment ago
 	return mixed.Bytes()
+}
+
+// withMembers keeps in a workspace all that the tests' version has in it. New members belong to the code.
+func withMembers(code, tests []any) (members []string) {
+	for i, member := range slices.Concat(tests, code) {
+		if name, _ := member.(string); i < len(tests) || !strings.HasPrefix(name, "!") {
+			members = append(members, name)
+		}
+	}
+	slices.Sort(members)
+	return slices.Compact(members)
 }
 
 func mixTOML(keys ...string) mixer {
@@ -57,6 +72,12 @@ func mixTOML(keys ...string) mixer {
 		}
 		for _, key := range keys {
 			copyKey(into, from, strings.Split(key, "."))
+		}
+		workspace, _ := into["workspace"].(map[string]any)
+		other, _ := from["workspace"].(map[string]any)
+		if old, had := other["members"].([]any); had && workspace != nil {
+			members, _ := workspace["members"].([]any)
+			workspace["members"] = withMembers(members, old)
 		}
 		mixed, _ := toml.Marshal(into) // it was TOML a moment ago
 		return mixed
@@ -87,18 +108,25 @@ var makefileNames = []string{"GNUmakefile", "makefile", "Makefile"}
 // isBuildFile reports whether a file both builds the code and runs its tests, in a language in which the two cannot be parted.
 func isBuildFile(name string) bool {
 	return slices.Contains(makefileNames, name) || slices.Contains([]string{".mk", ".cmake", ".gradle"}, path.Ext(name)) || strings.HasSuffix(name, ".gradle.kts") ||
-		slices.Contains([]string{"CMakeLists.txt", "meson.build", "pom.xml", "gradle.properties", "setup.cfg", "tox.ini", "go.mod"}, name)
+		slices.Contains([]string{"CMakeLists.txt", "meson.build", "pom.xml", "gradle.properties", "setup.cfg", "tox.ini", "go.mod", "go.work", "pnpm-workspace.yaml"}, name)
 }
 
 var (
-	dependencies = regexp.MustCompile(`(?s:<dependency>.*?</dependency>)|</?dependencies>|<version>[^<]*</version>|['"][\w.-]+:[\w.-]+(:[^'"\s]*)?['"]|` +
-		`\b(api|implementation|runtimeOnly|compileOnly|testImplementation)\b`)
-	token         = regexp.MustCompile(`[\w./-]+|[^\w\s\\(){}:]|\n\t`)
-	pytestSection = regexp.MustCompile(`(?m)^\[(tool:pytest|pytest|tox|testenv[^\]]*)\][^\n]*(\n([^\[\n][^\n]*)?)*`)
-	goIgnore      = regexp.MustCompile(`(?m)^\s*ignore\s*(\([^)]*\)|.*)`)
+	// notAboutChecks has, by a build file's extension, how it names its version and dependencies.
+	notAboutChecks = map[string]*regexp.Regexp{
+		"":        regexp.MustCompile(`(?m)^(\w*VERSION\w* *[:?]?= *[\w.+-]*|(LD)?LIBS *[:?+]?=( +-l\w+)*)\s*$`),
+		".txt":    regexp.MustCompile(`\bVERSION +[\d.]+|\btarget_link_libraries\([\w\s:-]*\)`),
+		".xml":    regexp.MustCompile(`(?s:<dependency>.*?</dependency>)|</?dependencies>|<version>[^<]*</version>`),
+		".gradle": gradleDependency, ".kts": gradleDependency,
+	}
+	gradleDependency = regexp.MustCompile(`\b(api|implementation|runtimeOnly|compileOnly|testImplementation)[ (]+['"][\w.-]+:[\w.-]+(:[^'"\s]*)?['"]`)
+	workspaceMember  = regexp.MustCompile(`(?m)^\s*(?:-|use)?\s*['"]?([!.\w][\w./*-]*)['"]?\s*$`)
+	token            = regexp.MustCompile(`[\w./-]+|[^\w\s\\(){}:]|\n\t`)
+	pytestSection    = regexp.MustCompile(`(?m)^\[(tool:pytest|pytest|tox|testenv[^\]]*)\][^\n]*(\n([^\[\n][^\n]*)?)*`)
+	goIgnore         = regexp.MustCompile(`(?m)^\s*ignore\s*(\([^)]*\)|.*)`)
 )
 
-// changesChecks reports whether a change to a build file does more than name dependencies, or the files that come or go with it.
+// changesChecks reports whether a change to a build file does more than name versions, dependencies, or the files that come or go with it.
 // The old one would not build those, and the change would seem to have weakened a test.
 func (s *Split) changesChecks(change tree.Change) bool {
 	before, after := s.read(change.Old), s.read(change.New)
@@ -114,6 +142,8 @@ func (s *Split) changesChecks(change tree.Change) bool {
 		return differIn(pytestSection)
 	case change.Old == nil || change.New == nil:
 		return true
+	case name == "go.work" || name == "pnpm-workspace.yaml":
+		return !slices.Equal(withMembers(listedMembers(after), listedMembers(before)), withMembers(nil, listedMembers(after)))
 	}
 	if s.sources == nil {
 		s.sources = map[string]bool{}
@@ -124,11 +154,21 @@ func (s *Split) changesChecks(change tree.Change) bool {
 		}
 	}
 	rest := func(text []byte) []string {
-		return slices.DeleteFunc(token.FindAllString(dependencies.ReplaceAllString(string(text), ""), -1), func(word string) bool {
+		if pattern := notAboutChecks[path.Ext(change.Path)]; pattern != nil {
+			text = pattern.ReplaceAll(text, nil)
+		}
+		return slices.DeleteFunc(token.FindAllString(string(text), -1), func(word string) bool {
 			return slices.Contains(compiledExtensions, path.Ext(word)) && s.sources[stem(word)]
 		})
 	}
 	return !slices.Equal(rest(before), rest(after))
+}
+
+func listedMembers(text []byte) (members []any) {
+	for _, match := range workspaceMember.FindAllSubmatch(text, -1) {
+		members = append(members, string(match[1]))
+	}
+	return members
 }
 
 var compiledExtensions = []string{".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".o", ".S"}

@@ -10,8 +10,9 @@ import (
 )
 
 var (
-	testFolders = []string{"test", "tests", "testdata", "test-data", "test_data", "__tests__", "__snapshots__", "__mocks__", "__fixtures__", "snapshots", "e2e"}
-	testName    = regexp.MustCompile(`^(test[_-].+|.+[_.-](test|tests|spec|unittest)|tests?|.+\.(test|spec)-d|(Test[A-Z]\w*|\w+(Test|Tests|IT|Spec)))\.\w+$|\.(bats|t|snap|feature)$`)
+	testFolder = regexp.MustCompile(`(?i)(^|/)((unit|integration)?[_-]?tests?|\w+\.tests|test[_-]?(data|utils?|helpers)|(__)?fixtures(__)?|__(tests|snapshots|mocks)__|goldens?|e2e)/`)
+	testName   = regexp.MustCompile(`^(test[_-].+|.+[_.-](test|tests|unittest)|tests?|testutils?|.+\.(test|spec)-d|Test[A-Z]\w*|\w+(Test|Tests|IT))\.\w+$|` +
+		`[_.-]spec\.([cm]?[jt]sx?|rb|lua)$|\.(bats|t|snap|feature|golden)$`)
 	// sourceExtensions are those of files that a test runner may load by itself.
 	sourceExtensions = []string{".go", ".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".rs", ".rb", ".java", ".kt", ".c", ".cc", ".cpp", ".sh", ".php"}
 )
@@ -20,7 +21,7 @@ var (
 func isTest(file string) bool {
 	folders, name, extension := strings.Split(path.Dir(file), "/"), path.Base(file), path.Ext(file)
 	switch {
-	case slices.ContainsFunc(folders, func(folder string) bool { return slices.Contains(testFolders, strings.ToLower(folder)) }):
+	case testFolder.MatchString(file) || slices.Contains(folders, "snapshots") && !slices.Contains(sourceExtensions, extension):
 		return true
 	case extension == ".go": // only the go command's own rule counts
 		return strings.HasSuffix(name, "_test.go")
@@ -36,7 +37,8 @@ func isTestSource(file string) bool {
 
 // reachesOtherTests is how a new test file can keep the old ones from running, or change what they see.
 var reachesOtherTests = regexp.MustCompile(`\bTestMain\b|func init\(|(?m)^var [^\n]*\(|\b_?[eE]xit\(|SystemExit|\.only\b|only: *true|\bf(it|describe)\(|` +
-	`pytest_plugins|\bload_tests\b|(?m)^[A-Za-z_][\w.]*\.\w+ *= |(?m)^(setattr|sys\.modules|patch|mock\.patch|before|beforeEach|beforeAll)\b`)
+	`(?m)^\s*(from|import) [^\n]*\b(test_\w+|\w+_test)\b|importlib|__import__|__subclasses__|sys\.modules|` +
+	`pytest_plugins|\bload_tests\b|(?m)^[A-Za-z_][\w.]*\.\w+ *= |(?m)^(setattr|patch|mock\.patch|before|beforeEach|beforeAll)\b`)
 
 var harnessName = regexp.MustCompile(`^(conftest\.py|(site|user)customize\.py|\.?pytest\.(ini|toml)|noxfile\.py|\.(mocharc|taprc|nycrc|rspec|npmrc|yarnrc)(\.\w+)?|` +
 	`(jest|vitest|ava|karma|playwright)\.(config|conf|workspace|setup)\.\w+|setupTests\.\w+|phpunit\.xml(\.dist)?|CTest\w*\.cmake|[Jj]ustfile|Taskfile\.ya?ml|Rakefile)$`)

@@ -30,7 +30,7 @@ var (
 	rawString     = regexp.MustCompile(`^[bc]?r(#*)"`)
 	character     = regexp.MustCompile(`^'(\\.[^']{0,8}|[^'\\])'`)
 	itemName      = regexp.MustCompile(`\b(mod|fn|struct|enum|const|static|trait|type|macro_rules!)\s+\w+`)
-	testFunction  = regexp.MustCompile(`#\[[\w:]*test\b[^{;]*?\bfn\s+(\w+)`)
+	testFunction  = regexp.MustCompile(`(#\[[^\]\n]*\]\s*){0,8}#\[[\w:]*test\b[^{;]*\{`)
 )
 
 func isWordByte(b byte) bool {
@@ -126,7 +126,7 @@ func (f *rustFile) scan(text []byte, i, end int, module string, depth int) {
 			}
 		}
 		if first == '{' || first == ';' {
-			name := strings.Join(strings.Fields(string(cmp.Or(string(itemName.Find(text[header:i])), string(text[header:i])))), " ")
+			name := strings.Join(strings.Fields(cmp.Or(string(itemName.Find(text[header:i])), string(text[header:i]))), " ")
 			if rest := bytes.TrimLeft(text[next:], " \t"); first == '{' && bytes.HasPrefix(rest, []byte(";")) { // use a::{b};
 				next = end - len(rest) + 1
 			} else if !isTest && first == '{' && strings.HasPrefix(name, "mod ") && depth < maxRustDepth && next > i+1 {
@@ -183,19 +183,36 @@ func mixRust(code, tests []byte) []byte {
 	return append(mixed, code[done:]...)
 }
 
-// findLostRustTests looks for the tests of each deleted source file among the files that the change writes.
+// testFunctions returns each test with its attributes, less blanks and comments.
+func testFunctions(text []byte) (functions []string) {
+	for at := testFunction.FindIndex(text); at != nil; at = testFunction.FindIndex(text) {
+		var function []byte
+		end := skipGroup(text, at[1]-1)
+		for i := at[0]; i < end; {
+			next, isBlank := skipToken(text[:end], i)
+			if !isBlank {
+				function = append(function, text[i:next]...)
+			}
+			i = next
+		}
+		functions, text = append(functions, string(function)), text[end:]
+	}
+	return functions
+}
+
+// findLostRustTests looks for the tests of each deleted source file, as they were, among the files that the change writes.
 func (s *Split) findLostRustTests() {
 	kept := map[string]bool{}
 	for _, change := range s.changes {
 		if path.Ext(change.Path) == ".rs" {
-			for _, match := range testFunction.FindAllSubmatch(s.read(change.New), -1) {
-				kept[string(match[1])] = kept[string(match[1])] || !bytes.Contains(match[0], []byte("ignore"))
+			for _, function := range testFunctions(s.read(change.New)) {
+				kept[function] = true
 			}
 		}
 	}
 	for _, change := range s.changes {
-		if path.Ext(change.Path) == ".rs" && change.New == nil && !isTest(change.Path) && slices.ContainsFunc(testFunction.FindAllSubmatch(s.read(change.Old), -1), func(match [][]byte) bool {
-			return !kept[string(match[1])] && !bytes.Contains(match[0], []byte("ignore"))
+		if path.Ext(change.Path) == ".rs" && change.New == nil && !isTest(change.Path) && slices.ContainsFunc(testFunctions(s.read(change.Old)), func(function string) bool {
+			return !kept[function] && !strings.Contains(function, "#[ignore")
 		}) {
 			s.Lost = append(s.Lost, change.Path)
 		}

@@ -1,6 +1,7 @@
 package testfiles
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"regexp"
@@ -18,7 +19,15 @@ var (
 	interpreter = regexp.MustCompile(`^((ba|da|z|k)?sh|source|\.|python[\d.]*|pypy3?|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|Rscript|tclsh|awk|pwsh|java|go|make|bats)$`)
 	wrapper     = regexp.MustCompile(`^(env|exec|time|timeout|nice|xvfb-run|cross-env|npx|uv|poetry|c8|nyc)$`)
 	// notAnOperand is a flag, an assignment, a number, or a word such as that in `go run`.
-	notAnOperand = regexp.MustCompile(`^(-|\w+=|[\d.]+[smh]?$|run$|pipefail$)`)
+	notAnOperand = regexp.MustCompile(`^(-|\w+=|[\d.]+[smh]?$|run$)`)
+	// flagWithValue is a program and such a flag of it.
+	flagWithValue = regexp.MustCompile(`^(\w*sh [-+]\w*[oO]|(python|pypy)[\d.]* -[WX]|(ruby|perl) -[Ir]|env -u|timeout -[sk]|` +
+		`(node|tsx|ts-node|bun) (-[rC]|--(require|import|(experimental-)?loader|env-file|conditions|test-reporter)))$`)
+	forEachMember = regexp.MustCompile(`^(--?(r|recursive|ws?|workspaces?|filter)(=|$)|workspaces?$)`)
+	shellLine     = regexp.MustCompile(`^#![^\n]*\b(ba|da|z|k)?sh\b`)
+	makeRule      = regexp.MustCompile(`^([^\s.#:=][^:=\n]*)::?((?:[^:=\n][^\n]*)?)\n?$`)
+	// namedForChecking tells the parts of a check from the code that it builds and tries.
+	namedForChecking = regexp.MustCompile(`(?i)test|check|suite|verify|lint|integration|(^|[^a-z])(ci|e2e|units?|specs?)($|[^a-z])`)
 )
 
 // maxCommands bounds the search through scripts that name other scripts.
@@ -30,6 +39,8 @@ type scriptFinder struct {
 	found    map[string]bool
 	followed map[string]bool
 	commands int
+	// inScript says that the commands are those of a script's body.
+	inScript bool
 }
 
 func (s *Split) scriptsOf(checks []config.Check) map[string]bool {
@@ -47,18 +58,34 @@ func (f *scriptFinder) command(dir string, words []string) {
 		return
 	}
 	name := path.Base(words[0])
-	operand := 1 + slices.IndexFunc(words[1:], func(word string) bool { return !notAnOperand.MatchString(word) })
+	operand := 0
+	for i := len(words) - 1; i > 0; i-- {
+		if !notAnOperand.MatchString(words[i]) && !flagWithValue.MatchString(name+" "+words[i-1]) {
+			operand = i
+		}
+	}
+	for i := 1; i < cmp.Or(operand, len(words)); i++ { // node -r ./setup.js
+		if flagWithValue.MatchString(name + " " + words[i-1]) {
+			f.add(dir, words[i])
+		}
+	}
 	if strings.Contains(words[0], "/") {
 		f.add(dir, words[0])
 	}
 	switch flag := words[max(operand-1, 0)]; {
 	case name == "make" && !slices.Contains(words, "-f"):
-		f.recipes(dir, words[1:])
+		if at := slices.Index(words, "-C"); at > 0 && at+1 < len(words) {
+			dir, words = path.Join(dir, words[at+1]), slices.Concat(words[:at], words[at+2:])
+		}
+		f.recipes(dir, slices.DeleteFunc(slices.Clone(words[1:]), notAnOperand.MatchString))
 	case operand == 0:
 	case wrapper.MatchString(name):
 		f.command(dir, words[operand:])
 	case name == "npm" || name == "pnpm" || name == "yarn":
 		f.packageScript(dir, words[operand])
+		if slices.ContainsFunc(words, forEachMember.MatchString) {
+			f.memberScripts(words[operand:])
+		}
 	case strings.HasSuffix(name, "sh") && flag[0] == '-' && strings.HasSuffix(flag, "c"):
 		f.shell(dir, words[operand])
 	case flag == "-m":
@@ -76,16 +103,25 @@ func (f *scriptFinder) add(dir, name string) {
 	if inside, ok := strings.CutPrefix(name, f.workspace.Root+"/"); ok {
 		file = path.Clean(inside)
 	}
-	if f.found[file] {
+	if f.found[file] || f.inScript && !namedForChecking.MatchString(path.Base(file)) {
 		return
 	}
 	f.found[file] = true
 	for _, parent := range tree.Parents(file) { // a folder on the way may have become a link
 		f.found[parent] = true
 	}
-	if old := f.from.File(file); old != nil && old.Mode == tree.Symlink {
+	old, wasInScript := f.from.File(file), f.inScript
+	switch {
+	case old == nil:
+	case old.Mode == tree.Symlink:
+		f.inScript = false
 		f.add(path.Dir(file), string(f.read(old)))
+	case path.Ext(file) == ".sh" || shellLine.Match(f.read(old)):
+		f.inScript = true
+		f.shell(dir, string(f.read(old)))
+		f.shell(path.Dir(file), strings.ReplaceAll(string(f.read(old)), `$(dirname "$0")`, ".")) // many work from their own folder
 	}
+	f.inScript = wasInScript
 }
 
 func (f *scriptFinder) shell(dir, text string) {
@@ -127,15 +163,40 @@ func (f *scriptFinder) packageScript(dir, name string) {
 	}
 }
 
-// recipes follows the commands of just the targets that a check names.
+// memberScripts follows these scripts in each package that the change touches.
+func (f *scriptFinder) memberScripts(names []string) {
+	for _, change := range f.changes {
+		for _, dir := range tree.Parents(change.Path) {
+			if f.from.File(dir+"/package.json") != nil {
+				for _, name := range names {
+					f.packageScript(dir, name)
+				}
+			}
+		}
+	}
+}
+
+// recipes follows the commands of these targets, or of the first one, and of those prerequisites that are named for checking.
 func (f *scriptFinder) recipes(dir string, targets []string) {
+	if f.commands++; f.commands > maxCommands || !f.once("make", dir, strings.Join(targets, " ")) {
+		return
+	}
 	for _, name := range makefileNames {
 		wanted := false
 		for line := range strings.Lines(string(f.read(f.from.File(path.Join(dir, name))))) {
-			if recipe, isRecipe := strings.CutPrefix(line, "\t"); !isRecipe && strings.Contains(line, ":") {
-				wanted = slices.ContainsFunc(strings.Fields(line[:strings.Index(line, ":")]), func(target string) bool { return slices.Contains(targets, target) })
-			} else if isRecipe && wanted && f.once("make", dir, recipe) {
-				f.shell(dir, strings.TrimLeft(recipe, "@-+ "))
+			if recipe, isRecipe := strings.CutPrefix(line, "\t"); isRecipe && wanted {
+				f.shell(dir, strings.ReplaceAll(strings.TrimLeft(recipe, "@-+ "), "$(MAKE)", "make"))
+			} else if rule := makeRule.FindStringSubmatch(line); rule != nil {
+				made := strings.Fields(rule[1])
+				if len(targets) == 0 {
+					targets = made[:1]
+				}
+				wanted = slices.ContainsFunc(made, func(target string) bool { return slices.Contains(targets, target) })
+				for _, needed := range strings.Fields(rule[2]) {
+					if wanted && namedForChecking.MatchString(needed) {
+						f.recipes(dir, []string{needed})
+					}
+				}
 			}
 		}
 	}

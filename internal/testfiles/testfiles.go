@@ -8,6 +8,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"sync"
 
 	"aether/internal/config"
 	"aether/internal/snapshot"
@@ -42,12 +43,16 @@ type Split struct {
 	sources   map[string]bool // the names, without extension, of the source files that come or go
 	parts     []part
 	err       error
+	hadTests  func() bool
 	read      func(*tree.File) []byte
 }
 
 // New parts the change between two of a workspace's trees, for these checks.
 func New(ctx context.Context, workspace *snapshot.Workspace, from, to *tree.Tree, checks []config.Check) (*Split, error) {
 	s := &Split{workspace: workspace, from: from, to: to, changes: tree.Diff(from, to)}
+	s.hadTests = sync.OnceValue(func() bool {
+		return slices.ContainsFunc(from.Files, func(file tree.File) bool { return isTest(file.Path) })
+	})
 	contents := map[tree.ID][]byte{}
 	s.read = func(file *tree.File) []byte {
 		if file == nil || file.Size > maxMixedSize {
@@ -99,7 +104,7 @@ func (s *Split) classify(change tree.Change, isScript bool, checks []config.Chec
 	case isScript || isHarness(change.Path, checks):
 		whole(true)
 	case isTest(change.Path):
-		whole(!isAdded || isTestSource(change.Path) && reachesOtherTests.Match(s.read(change.New)))
+		whole(!isAdded || isTestSource(change.Path) && reachesOtherTests.Match(s.read(change.New)) && s.hadTests())
 	case path.Ext(name) == ".rs" && isAdded:
 		s.Inseparable = s.Inseparable || len(rustTests(s.read(change.New))) > 0
 	case inNewFolder || path.Ext(name) == ".rs" && change.New == nil:

@@ -12,26 +12,37 @@ import (
 
 const project = `mkdir -p src tests scripts internal/spec; echo old | tee a_test.go tests/test_a.py tests/input.txt src/a.c internal/spec/a.go latest.py scripts/{run.sh,ci.js,real.sh,other.sh} >/dev/null
 ln -s real.sh scripts/link.sh
-echo '{"version": "1", "scripts": {"test": "npm run ci", "ci": "cross-env A=1 node --trace-warnings scripts/ci.js"}}' >package.json
-printf 'OBJS = a.o\ncheck: prog\n\t@./prog\n' >Makefile
-printf '[project]\nversion = "1"\n' >pyproject.toml; printf '[package]\nversion = "1"\n' >Cargo.toml; echo 'module m' >go.mod
+echo '{"version": "1", "workspaces": ["m/a", "m/b"], "scripts": {"test": "npm run ci", "ci": "cross-env A=1 node --trace-warnings scripts/ci.js"}}' >package.json
+printf 'VERSION = 1.0\nOBJS = a.o\ncheck: prog unit api\n\t@./prog\nprog:\n\tsh gen.sh\nunit:\n\t$(MAKE) -C src\n' >Makefile
+printf '.PHONY: all\nall:\n\tpython3 -W error all.py\n' >src/Makefile
+mkdir -p m/a m/b golden snapshots; echo old | tee gen.sh src/all.py m/a/go.js scripts/{unit,tool}.sh golden/out snapshots/a.py api_spec.py testutils.py >/dev/null
+echo 'sh ./unit.sh; sh ./tool.sh' >scripts/run.sh; echo '{"scripts": {"each": "node -r x go.js"}}' >m/a/package.json; printf 'use (\n./a\n./b\n)\n' >go.work
+printf '[project]\nversion = "1"\n' >pyproject.toml; printf '[workspace]\nmembers = ["x", "y"]\n[package]\nversion = "1"\n' >Cargo.toml; echo 'module m' >go.mod
 echo '<project><dependencies></dependencies></project>' >pom.xml
 printf 'fn f() -> i32 { 1 }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn one() { assert_eq!(super::f(), 1) }\n}\n' >src/lib.rs`
 
 func TestWhatCallsForTheOldTests(t *testing.T) {
 	var checks []config.Check
-	for _, words := range []string{"npm test", "python3 -m pytest", "sh -ec 'cd scripts; timeout 5 bash -x run.sh'", "scripts/link.sh"} {
+	for _, words := range []string{"npm test", "python3 -m pytest", "sh -ec 'cd scripts; timeout 5 bash -x run.sh'", "scripts/link.sh", "make -j 2 check", "npm run each --workspaces"} {
 		args, _, err := config.SplitWords(words)
 		testenv.Must(t, err)
 		checks = append(checks, config.Check{Args: args})
 	}
 	for edit, want := range map[string]string{
-		"echo new | tee src/a.c internal/spec/a.go latest.py scripts/other.sh b_test.go tests/test_b.py tests/more.txt": "",
-		"sed -i 's/\"1\"/\"2\"/' package.json pyproject.toml Cargo.toml; sed -i 's/{ 1 }/{ 2 }/' src/lib.rs":            "",
-		"touch src/b.c; sed -i 's/a.o/a.o b.o/' Makefile; echo 'require x v1.0.0' >>go.mod":                             "",
-		"sed -i 's|</dependencies>|<dependency><scope>test</scope></dependency>&|' pom.xml":                             "",
-		"mkdir lib; echo all: >lib/Makefile; echo '{\"scripts\": {\"build\": \"x\"}}' >lib/package.json":                "",
+		"echo new | tee src/a.c internal/spec/a.go latest.py scripts/other.sh b_test.go tests/test_b.py tests/more.txt":     "",
+		"sed -i 's/\"1\"/\"2\"/' package.json pyproject.toml Cargo.toml; sed -i 's/{ 1 }/{ 2 }/' src/lib.rs":                "",
+		"touch src/b.c; sed -i 's/a.o/a.o b.o/' Makefile; echo 'require x v1.0.0' >>go.mod":                                 "",
+		"sed -i 's|</dependencies>|<dependency><scope>test</scope></dependency>&|' pom.xml":                                 "",
+		"mkdir lib; echo all: >lib/Makefile; echo '{\"scripts\": {\"build\": \"x\"}}' >lib/package.json":                    "",
+		"echo new | tee gen.sh scripts/tool.sh snapshots/a.py api_spec.py; sed -i 's/= 1.0/= 1.1\\nLDLIBS = -lm/' Makefile": "",
+		`sed -i 's|"m/b"|&, "m/c"|' package.json; sed -i 's/"y"/&, "z"/' Cargo.toml; echo use ./c >>go.work`:                "",
+		"mv src/lib.rs src/main.rs; sed -i 's/^ *//' src/main.rs":                                                           "",
 
+		"echo | tee src/all.py m/a/go.js scripts/unit.sh golden/out testutils.py":               "golden/out m/a/go.js scripts/unit.sh src/all.py testutils.py",
+		`sed -i 's|, "m/b"||' package.json; sed -i 's/, "y"//' Cargo.toml; sed -i /b/d go.work`: "Cargo.toml go.work package.json",
+		"sed -i 's/ api//' Makefile":                                       "Makefile",
+		"mv src/lib.rs src/main.rs; sed -i 's/, 1)/, 2)/' src/main.rs":     "src/lib.rs",
+		"printf 'from test_a import T\\ndel T.test_add' >tests/test_0.py":  "tests/test_0.py",
 		"echo >>a_test.go; rm tests/input.txt":                             "a_test.go tests/input.txt",
 		"echo 'func TestMain(m *testing.M) {}' >b_test.go":                 "b_test.go",
 		"echo 'describe.only(1)' >tests/b.js":                              "tests/b.js",
@@ -98,6 +109,7 @@ func TestRustTestsArePartedFromTheirCode(t *testing.T) {
 func FuzzMixRust(f *testing.F) {
 	f.Add([]byte(trickyRust), []byte("mod a { #[test] fn b() {} }"))
 	f.Fuzz(func(t *testing.T, code, tests []byte) {
+		testFunctions(code)
 		if mixRust(code, tests); string(mixRust(code, code)) != string(code) {
 			t.Errorf("a file with its own tests is changed to %q", mixRust(code, code))
 		}

@@ -29,8 +29,12 @@ func Statement(to io.Writer, style Style, statement receipt.Statement) error {
 	if statement.Subject[0].Name != "baseline" {
 		fields = append(fields, One("baseline", evidence.Baseline.GitTree.String()))
 	}
+	var merged []string
+	if evidence.Merged != nil {
+		merged = append([]string{string(evidence.Merged.Verdict)}, checks(evidence.Merged.Checks)...)
+	}
 	return Fields(to, style, append(fields,
 		One("backend", evidence.Backend), One("image", named(evidence.Image)), One("seccomp", named(evidence.Seccomp)), Field{"scope", evidence.Scope},
 		Field{"not covered", evidence.Hidden.First}, Field{"checks", checks(evidence.Checks)}, Field{"old tests", checks(evidence.OldTests)},
-		Field{"merged", checks(evidence.MergedChecks)}, Field{"weakenings", evidence.Weakenings})...)
+		Field{"once merged", merged}, Field{"weakenings", evidence.Weakenings})...)
 }

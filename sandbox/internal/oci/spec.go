@@ -59,7 +59,12 @@ func New(spec sandbox.Spec, initPath string) *specs.Spec {
 
 // InitProfile returns the profile for the whole sandbox. PID 1 adds the command's exact one on top.
 func InitProfile(spec sandbox.Spec) *seccomp.Profile {
-	return seccomp.Yielding(seccomp.Allowing(spec.Seccomp, wire.InitCalls))
+	profile := seccomp.Allowing(spec.Seccomp, wire.InitCalls)
+	// What one command leaves running could trace the next before that has its own filter, and a tracer can overrule a yielding one.
+	if len(spec.Before) > 0 && seccomp.PermitsTracing(profile) {
+		return profile
+	}
+	return seccomp.Yielding(profile)
 }
 
 // Resources returns limits as cgroup settings.
