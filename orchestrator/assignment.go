@@ -1,11 +1,13 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"aether/images"
@@ -31,27 +33,63 @@ type assignment struct {
 }
 
 // assign starts a job for a task. The caller must close it.
-func (o *Orchestrator) assign(ctx context.Context, request Request, task Task) (*assignment, error) {
-	j, _, err := o.start(ctx, request, task.Continue)
+func (o *Orchestrator) assign(ctx context.Context, request Request, task Task) (_ *assignment, err error) {
+	j, _, err := o.start(ctx, request, cmp.Or(task.Continue, task.Resume))
 	if err != nil {
 		return nil, err
 	}
-	a, err := j.take(ctx, request, task)
-	if err != nil {
-		j.close(ctx)
+	defer func() {
+		if err != nil {
+			j.close(ctx)
+		}
+	}()
+	if task.isPlan() {
+		err = j.takePlan(task)
+	} else {
+		j.settings.Plan = nil
 	}
-	return a, err
+	if err != nil {
+		return nil, err
+	} else if task.Resume == nil {
+		j.settings.SetupCandidate = request.Flags.Setup // what the user agreed to for one change does not cover the next
+	}
+	start, err := j.startingTree(ctx, task.Continue)
+	if err != nil {
+		return nil, err
+	} else if _, _, err := j.otherAgents(task); err != nil { // before any work is done
+		return nil, err
+	}
+	return j.take(ctx, task, start)
 }
 
-func (j *job) take(ctx context.Context, request Request, task Task) (a *assignment, err error) {
-	a = &assignment{job: j, task: task, timeout: j.settings.Timeout}
-	j.settings.SetupCandidate = request.Flags.Setup // what the user agreed to for one change does not cover the next
-	if a.start, err = j.startingTree(ctx, task.Continue); err != nil {
-		return nil, err
+// otherAgents describes the agents that compete with the run's own, and its reviewer.
+func (j *job) otherAgents(task Task) (rivals []string, reviewer string, err error) {
+	describe := func(name string) string {
+		chosen, chooseErr := j.chooseAgent(j.settings.Agent.For(name))
+		if err = cmp.Or(err, chooseErr); err != nil {
+			return ""
+		}
+		return strings.TrimSpace(chosen.Name+" "+chosen.Model) + " at " + chosen.Endpoint.URL.String()
 	}
+	// --model and --base-url are for the default agent, also where a task or --reviewer calls it by its name.
+	if choice := &j.settings.Agent; choice.Name == "" && choice.Model+choice.BaseURL != "" {
+		choice.Name, _, _ = strings.Cut(describe(""), " ")
+	}
+	for i := 1; i < len(task.Agents); i++ {
+		rivals = append(rivals, describe(task.Agents[i]))
+	}
+	if j.settings.Review != nil {
+		reviewer = describe(*j.settings.Review)
+	}
+	return rivals, reviewer, err
+}
+
+// take makes an assignment of a task that goes on top of start.
+func (j *job) take(ctx context.Context, task Task, start *tree.Tree) (a *assignment, err error) {
+	a = &assignment{job: j, task: task, start: start, timeout: j.settings.Timeout}
 	var concealed pattern.Set
-	if task.Command == nil {
-		if a.talk, err = newConversation(a, request.Flags); err != nil {
+	if task.Command == nil && !task.isPlan() {
+		if a.talk, err = newConversation(a); err != nil {
 			return nil, err
 		}
 		concealed, a.repairs = a.talk.agent.Conceal, 1
@@ -60,7 +98,7 @@ func (j *job) take(ctx context.Context, request Request, task Task) (a *assignme
 		a.repairs = *repairs
 	}
 	if task.Interactive != nil { // the user is there to ask for more, and to say when it is enough
-		if a.repairs = 0; request.Flags.Timeout == "" {
+		if a.repairs = 0; j.flags.Timeout == "" {
 			a.timeout = 0
 		}
 	}
@@ -101,8 +139,8 @@ func (a *assignment) describe(ctx context.Context, run *Run) error {
 	if a.view.ID != a.baseline.ID {
 		run.View = a.view.ID
 	}
-	if a.task.Continue != nil {
-		run.Parent = a.task.Continue.ID
+	if earlier := cmp.Or(a.task.Continue, a.task.Resume); earlier != nil {
+		run.Parent = earlier.ID
 	}
 	if a.start.ID == a.baseline.ID {
 		return nil
@@ -155,11 +193,15 @@ func (a *assignment) preview(ctx context.Context) (*Preview, error) {
 			preview.Dependencies = append(preview.Dependencies, supply.Source+map[bool]string{true: " (this project's share)"}[supply.Partial])
 		}
 	}
-	for _, check := range settings.Checks {
-		preview.Checks = append(preview.Checks, store.PlannedCheck{Name: check.Name, Command: check.Command()})
+	preview.Checks = plannedChecks(settings)
+	if preview.Rivals, preview.Reviewer, err = a.otherAgents(a.task); err == nil && a.task.isPlan() {
+		preview.Tasks, err = a.previewTasks()
+	}
+	if err != nil {
+		return nil, err
 	}
 	// The digest also covers what the lists cannot show: every file's bytes, the task, and each setting in full.
-	unlisted := []any{a.start.ID, a.view.ID, a.place, settings, a.task.Command, a.task.Prompt, a.task.Interactive != nil}
+	unlisted := []any{a.start.ID, a.view.ID, a.place, settings, a.task.Command, a.task.Prompt, a.task.Interactive != nil, max(a.task.Attempts, 1)}
 	if a.task.Continue != nil {
 		unlisted = append(unlisted, a.task.Continue.ID)
 	}
@@ -173,4 +215,11 @@ func (a *assignment) preview(ctx context.Context) (*Preview, error) {
 	encoded, err := json.Marshal(append(unlisted, preview))
 	preview.Digest = fmt.Sprintf("%.16x", sha256.Sum256(encoded))
 	return preview, err
+}
+
+func plannedChecks(settings config.Settings) (checks []store.PlannedCheck) {
+	for _, check := range settings.Checks {
+		checks = append(checks, store.PlannedCheck{Name: check.Name, Command: check.Command()})
+	}
+	return checks
 }

@@ -29,12 +29,13 @@ type conversation struct {
 	agent  *agent.Agent
 	skills []skill.Skill // those that are enabled
 	broker *broker.Broker
+	answer string // of the last round
 	// inherited is the home of the run that this one follows up, if its conversation can go on.
 	inherited string
 }
 
-func newConversation(a *assignment, flags Flags) (*conversation, error) {
-	user, err := a.readUserSettings()
+func (j *job) chooseAgent(choice config.AgentChoice) (*agent.Agent, error) {
+	user, err := j.readUserSettings()
 	if err != nil {
 		return nil, err
 	}
@@ -42,14 +43,18 @@ func newConversation(a *assignment, flags Flags) (*conversation, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conversation{assignment: a}
-	if c.agent, err = agent.Choose(adapters, a.settings.Agent, a.place.Root); err != nil {
+	return agent.Choose(adapters, choice, j.place.Root)
+}
+
+func newConversation(a *assignment) (c *conversation, err error) {
+	c = &conversation{assignment: a}
+	if c.agent, err = a.chooseAgent(a.settings.Agent); err != nil {
 		return nil, err
 	} else if a.task.Interactive != nil && c.agent.Interactive == nil {
 		return nil, problem.New(problem.Usage, "%s has no interface of its own", c.agent.Name).Hint("add interactive to [agents.%s] in config.toml", c.agent.Name)
 	}
 	a.settings.Agent.Name = c.agent.Name
-	if earlier := a.task.Continue; earlier != nil && earlier.Agent.Name == c.agent.Name && flags.BaseURL == "" {
+	if earlier := a.task.Continue; earlier != nil && earlier.Agent.Name == c.agent.Name && a.flags.BaseURL == "" {
 		// Neither the conversation nor a key may go somewhere new unasked.
 		was, endpoint := earlier.Agent, c.agent.Endpoint
 		if was.Endpoint != endpoint.URL.String() || was.API != endpoint.API.Name {
@@ -96,9 +101,9 @@ func (c *conversation) open(ctx context.Context, run *Run) error {
 	// A run that never reached its model may have saved no conversation.
 	if earlier := c.task.Continue; earlier != nil && earlier.Agent.Name == record.Name && earlier.Agent.Usage.Tokens() > 0 && c.agent.CanResume(c.task.Interactive != nil) {
 		// Most CLIs find a conversation by the folder that it was held in.
-		c.inherited, record.Session, record.Folder = c.home.agentHome(earlier.ID), earlier.Agent.Session, earlier.Agent.Folder
+		c.inherited, record.Session, record.Folder = c.home.agentHome(cmp.Or(earlier.Leader, earlier.ID)), earlier.Agent.Session, earlier.Agent.Folder
 	}
-	c.broker = broker.New(c.agent.Endpoint, c.settings.Agent.Budget)
+	c.broker = broker.New(c.agent.Endpoint, c.account)
 	return nil
 }
 
@@ -109,6 +114,9 @@ func (c *conversation) keepKeyOut(ctx context.Context) error {
 		return nil
 	}
 	c.secrets, c.task.Prompt = append(c.secrets, key), strings.ReplaceAll(c.task.Prompt, key, secrets.Mask)
+	if q := c.task.question; q != nil {
+		q.text = strings.ReplaceAll(q.text, key, secrets.Mask)
+	}
 	for _, entry := range slices.Concat(c.plainEnv, c.secretEnv, c.agent.User.Env) {
 		if name, value, _ := strings.Cut(entry, "="); strings.Contains(value, key) {
 			return problem.New(problem.Usage, "%s holds the model's key, which no sandbox gets", name).Hint("do not forward it; aether adds the key to the agent's requests")
@@ -154,6 +162,7 @@ func (c *conversation) round(ctx context.Context, s step, reasons []agent.Quoted
 	transcript.Close()
 	redact := secrets.NewRedactor(c.secrets).Redact
 	record := &c.run.Agent
+	c.answer = redact(transcript.Answer())
 	record.Usage, record.Message = c.broker.Usage(), cmp.Or(redact(transcript.Message), record.Message)
 	// A CLI may exit 0 after an error, and its exit code says little either way.
 	if failure := cmp.Or(c.broker.Failure(), transcript.Failure); failure != "" && result.stopped == "" && (!round.Interactive || result.code != 0) {
@@ -171,15 +180,19 @@ func (c *conversation) word(ctx context.Context, reasons []agent.Quoted) (round 
 	round = agent.Round{Session: c.run.Agent.Session, Interactive: c.task.Interactive != nil, Root: c.place.Root}
 	round.Resume = c.inherited != "" || reasons != nil && c.agent.CanResume(false)
 	brief := agent.Brief(c.settings)
+	first, again := agent.Task(brief, c.task.Prompt), agent.Repair
+	if c.task.question != nil {
+		first, again = c.task.question.text, agent.Again
+	}
 	switch {
 	case round.Interactive:
 		round.Prompt, round.Instructions = c.task.Prompt, brief+"\n"
 	case reasons == nil:
-		round.Prompt = agent.Task(brief, c.task.Prompt)
+		round.Prompt = first
 	case round.Resume:
-		round.Prompt = agent.Repair(reasons)
+		round.Prompt = again(reasons)
 	default:
-		round.Prompt = agent.Task(brief, c.task.Prompt) + "\n\n" + agent.Repair(reasons)
+		round.Prompt = first + "\n\n" + again(reasons)
 	}
 	docs, err := c.agent.ReadDocs(ctx, c.workspace.Store, c.view, c.run.Agent.Folder)
 	round.Instructions += agent.Guidance(docs)

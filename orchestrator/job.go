@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"aether/images"
+	"aether/internal/broker"
 	"aether/internal/config"
 	"aether/internal/files"
 	"aether/internal/phrase"
@@ -23,6 +24,10 @@ import (
 // job is one operation on one working tree, under one set of settings.
 type job struct {
 	*Orchestrator
+	lineage
+	observer  Observer
+	flags     Flags
+	prompt    string // in full
 	place     config.Place
 	workspace *snapshot.Workspace
 	inUse     *os.File
@@ -35,6 +40,7 @@ type job struct {
 	connection          func() (*connection, error)
 	plainEnv, secretEnv []string
 	secrets             secrets.Values
+	account             *broker.Account
 	image               *images.Image // nil for the host's
 
 	baseline   *snapshot.Baseline
@@ -61,7 +67,7 @@ func (o *Orchestrator) newJob(ctx context.Context, place config.Place) (*job, er
 		return nil, errors.Join(err, inUse.Close())
 	}
 	return &job{
-		Orchestrator: o, inUse: inUse, place: place, workspace: workspace, work: work, started: time.Now(),
+		Orchestrator: o, observer: o.observer, inUse: inUse, place: place, workspace: workspace, work: work, started: time.Now(),
 		onBaseline: map[string]store.CheckStatus{}, projects: map[tree.ID]*toolchain.Project{},
 	}, nil
 }
@@ -97,7 +103,7 @@ func (o *Orchestrator) start(ctx context.Context, request Request, earlier *Run)
 	if j, err = o.newJob(ctx, place); err != nil {
 		return nil, "", err
 	}
-	if earlier == nil {
+	if j.flags = request.Flags; earlier == nil {
 		commit, err = j.startFresh(ctx, request)
 	} else {
 		err = j.startFrom(ctx, request, earlier)
@@ -171,6 +177,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	if j.plainEnv, j.secretEnv, j.secrets, err = j.settings.Environment(); err != nil {
 		return err
 	}
+	j.account = broker.NewAccount(j.settings.Agent.Budget)
 	backend, limits := j.settings.Backend, j.settings.Limits
 	probing, cancel := context.WithCancel(ctx)
 	j.connection = sync.OnceValues(func() (*connection, error) { return j.home.connect(probing, backend, limits) })

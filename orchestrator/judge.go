@@ -40,6 +40,9 @@ func (j *job) gate(ctx context.Context, extraction snapshot.Extraction) (violati
 		policy := gate.Policy{Scope: j.settings.Scope, Hider: j.settings.Hider, Secrets: j.secrets}
 		violations, err = gate.Check(ctx, j.workspace, j.baseline.Tree, extraction.Candidate, policy)
 	}
+	if err == nil && j.settings.TaskScope != nil && j.run.Status == store.Running && extraction.Candidate != nil {
+		violations, err = j.gateTask(ctx, extraction.Candidate, violations)
+	}
 	for _, path := range extraction.Unseen {
 		violations = slices.DeleteFunc(violations, func(v gate.Violation) bool { return v.Path == path })
 		violations = append(violations, gate.Violation{Path: path, Rule: gate.Scope, Reason: "exists, but was kept from the agent, whose change would replace it"})
@@ -59,4 +62,24 @@ func (j *job) gate(ctx context.Context, extraction snapshot.Extraction) (violati
 		end(true, phrase.Count(len(tree.Diff(j.baseline.Tree, extraction.Candidate)), "file")+" changed")
 	}
 	return violations, err
+}
+
+// gateTask adds to violations what a plan's task has changed outside its own scope.
+func (j *job) gateTask(ctx context.Context, candidate *tree.Tree, violations []gate.Violation) (_ []gate.Violation, err error) {
+	start := j.baseline.Tree
+	if !j.run.Start.IsZero() {
+		if start, err = j.workspace.Store.Load(ctx, j.run.Start); err != nil {
+			return nil, err
+		}
+	}
+	named := map[string]bool{}
+	for _, violation := range violations {
+		named[violation.Path] = true
+	}
+	for _, change := range tree.Diff(start, candidate) {
+		if !named[change.Path] && !j.settings.TaskScope.Match(change.Path) {
+			violations = append(violations, gate.Violation{Path: change.Path, Rule: gate.Scope, Reason: "is outside the task's scope"})
+		}
+	}
+	return violations, nil
 }

@@ -33,7 +33,9 @@ func (j *job) furnish(s step, b box) (f *furniture, err error) {
 		f.env = append(f.env, j.tools.OfflineEnv...)
 	}
 	worktree := sandbox.Mount{Kind: sandbox.Writable, Source: s.stage.checkout.Worktree(), Target: j.place.Root}
-	if s.stage.checkout.Kind() == checkout.Sealed {
+	if s.readOnly {
+		worktree.Kind = sandbox.ReadOnly
+	} else if s.stage.checkout.Kind() == checkout.Sealed {
 		if f.worktree, err = sandbox.NewLayer(worktree.Source, b.entry("worktree")); err != nil {
 			return f, err
 		}

@@ -10,6 +10,7 @@ import (
 	"crypto/ed25519"
 	"fmt"
 	"sync"
+	"time"
 
 	"aether/internal/config"
 	"aether/internal/receipt"
@@ -28,6 +29,10 @@ type Observer interface {
 	Step(title string) (end func(ok bool, detail string))
 	// Transfer is Step for one that reads some bytes, and reports how many of how many. A total of 0 is not known.
 	Transfer(title string) (advance func(done, total int64), end func(ok bool, detail string))
+	// Ended tells of a step that was not announced, such as a plan's task.
+	Ended(title string, took time.Duration, ok bool, detail string)
+	// Parts tells how a run's tasks or attempts stand, and is given nil once they have all ended.
+	Parts(parts []store.Part)
 	// Output passes on whole lines of the agent's output, redacted.
 	Output(text string)
 	// Note tells of something that the user did not ask for, such as a recovery.

@@ -47,13 +47,22 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 	run.Status, run.Repository, run.StartedAt = store.Running, j.place.Root, j.started.UTC()
 	run.Backend, run.Image, run.Seccomp = backend.engine.Name, j.settings.Image, j.settings.Seccomp.Name
 	run.ImageDigest, run.Weakenings = j.settings.ImageDigest, j.settings.Weakenings()
+	run.PartOf, run.Part = j.partOf, j.name
 	run.Baseline, run.Hidden = j.baseline.ID, store.PathsOf(j.baseline.Hidden)
 	if err := db.Add(ctx, run, j.settings, j.work.name()); err != nil {
 		return nil, err
 	}
-	j.run, j.unrecorded = run, true
+	if j.run, j.unrecorded = run, true; j.onRecord != nil {
+		j.onRecord(run)
+	}
 
 	verdict, err := judge(ctx)
+	if err == nil && verdict == store.Verified && j.settings.Review != nil && len(run.Files) > 0 {
+		err = j.review(ctx)
+	}
+	if j.partOf == "" {
+		run.Usage = j.account.Usage()
+	}
 	switch {
 	case errors.Is(err, context.Canceled):
 		verdict, err = store.Interrupted, nil

@@ -119,6 +119,11 @@ func (o *Orchestrator) recoverRun(ctx context.Context, work *workFolder) error {
 		}
 	}
 	run.Status, run.Verdict, run.Error = store.Interrupted, store.Interrupted, "its aether process died"
+	for i, part := range run.Parts() {
+		if part.Status == store.Waiting {
+			run.Parts()[i].Status = store.Skipped
+		}
+	}
 	settings, err := db.Settings(ctx, run.ID)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"aether/internal/agent"
 	"aether/internal/checkout"
@@ -19,7 +20,7 @@ import (
 	"aether/sandbox"
 )
 
-// Task is what a run is to do: a command, or else a prompt for a coding agent.
+// Task is what a run is to do: a command, a plan, or else a prompt for a coding agent.
 type Task struct {
 	Command []string
 	Stdin   io.Reader // the command's; may be nil
@@ -32,7 +33,24 @@ type Task struct {
 	Continue *Run
 	// Expect, if set, is the digest of a Preview that must still hold.
 	Expect string
+
+	Plan *Plan
+	// Approve is shown a new plan. Unless it agrees, nothing starts.
+	Approve func(*Preview) bool
+	// Resume, if set, is the run of a plan to go on with.
+	Resume *Run
+
+	// Attempts, if over 1, is how many are made. Agents take them in turn; First stops the rest once one is verified.
+	Attempts int
+	Agents   []string
+	First    bool
+	// Jobs is how many tasks or attempts go on at once; 0 is the default.
+	Jobs int
+
+	question *question
 }
+
+func (t Task) isPlan() bool { return t.Plan != nil || t.Resume != nil }
 
 // Run lets an agent change a copy of the baseline, and judges what it leaves.
 func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Run, error) {
@@ -41,14 +59,26 @@ func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Ru
 		return nil, err
 	}
 	defer a.close(ctx)
-	if task.Expect != "" {
-		if preview, err := a.preview(ctx); err != nil {
+	if task.Expect != "" || task.isPlan() {
+		switch preview, err := a.preview(ctx); {
+		case err != nil:
 			return nil, err
-		} else if preview.Digest != task.Expect {
-			return nil, problem.New(problem.Usage, "what the agent would be given has changed since that digest was made").Hint("look again with --dry-run")
+		case task.Expect != "" && preview.Digest != task.Expect:
+			return nil, problem.New(problem.Usage, "the task, the files or the settings have changed since that digest was made").Hint("look again with --dry-run")
+		case task.Plan != nil && (task.Approve == nil || !task.Approve(preview)):
+			return nil, cmp.Or(context.Cause(ctx), error(problem.New(problem.Usage, "the plan is not approved, so nothing was started").
+				Hint("approve just this with --expect %s, or whatever the file holds with --yes", preview.Digest)))
+		case task.Plan != nil:
+			a.started = time.Now()
 		}
 	}
-	run := &Run{Kind: store.KindCommand, Subject: config.Quote(task.Command)}
+	return a.perform(ctx)
+}
+
+// perform records the task's run, and carries it out.
+func (a *assignment) perform(ctx context.Context) (*Run, error) {
+	task := a.task
+	run, judge := &Run{Kind: store.KindCommand, Subject: config.Quote(task.Command)}, a.rounds
 	if a.talk != nil {
 		run.Kind, run.Subject = store.KindPrompt, cmp.Or(task.Prompt, "(interactive)")
 		if err := a.talk.open(ctx, run); err != nil {
@@ -56,10 +86,19 @@ func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Ru
 		}
 		defer a.talk.broker.Close()
 	}
+	switch a.prompt = a.task.Prompt; {
+	case task.question != nil:
+		run.Kind, judge = task.question.kind, a.ask
+	case task.isPlan():
+		plan := a.settings.Plan
+		run.Kind, run.Subject, run.Tasks, judge = store.KindPlan, cmp.Or(plan.Goal, phrase.Count(len(plan.Tasks), "task")), tasksOf(plan, task.Resume), a.carryOut
+	case task.Attempts > 1:
+		run.Attempts, judge = task.attempts(), a.compete
+	}
 	if err := a.describe(ctx, run); err != nil {
 		return nil, err
 	}
-	return a.record(ctx, run, a.rounds)
+	return a.record(ctx, run, judge)
 }
 
 // rounds has the agent work, and mend what is refused, until its change stands or the rounds are used up.
@@ -78,8 +117,8 @@ func (a *assignment) rounds(ctx context.Context) (store.Status, error) {
 		mendable := status == store.Failed || status == store.Rejected && a.run.KeptBy == ""
 		if err != nil || !mendable || a.run.Agent.Rounds > a.repairs {
 			return status, err
-		} else if a.talk != nil && a.talk.broker.Spent() != "" {
-			a.notef("there is no repair: the agent has %s", a.talk.broker.Spent())
+		} else if a.talk != nil && a.account.Spent() != "" {
+			a.notef("there is no repair: the agent has %s", a.account.Spent())
 			return status, nil
 		}
 		reasons, a.run.Violations, a.run.Checks, a.run.Packages, a.run.Tests = a.reasons(), nil, nil, nil, nil
@@ -111,6 +150,8 @@ func (a *assignment) round(ctx context.Context, reasons []agent.Quoted, warmUp *
 		return "", errors.Join(agentErr, err)
 	case !result.succeeded():
 		return store.AgentFailed, nil
+	case a.partOf != "" && a.task.Continue == nil && a.run.Candidate == a.start.ID: // the tasks before it have been judged
+		return store.Unchanged, nil
 	}
 	return a.judge(ctx, extraction, warmUp)
 }
@@ -125,7 +166,8 @@ func (a *assignment) agentStep(ctx context.Context, reasons []agent.Quoted) (res
 		defer func() { end(err == nil && result.succeeded(), describeOutcome(result, err)) }()
 	}
 	s := step{Spec: sandbox.Spec{Args: a.task.Command, Stdin: a.task.Stdin, WorkDir: a.place.Folder}, timeout: a.timeout, profile: a.settings.AgentSeccomp}
-	s.noCache = a.settings.Read != nil // a cache holds the code of files that the agent may not see
+	s.readOnly = a.task.question != nil
+	s.noCache = s.readOnly || a.settings.Read != nil // a cache holds the code of files that the agent may not see
 	if s.stage, err = a.agentStage(ctx); err != nil {
 		return result, err
 	}
@@ -157,7 +199,11 @@ func (a *assignment) agentStage(ctx context.Context) (_ *stage, err error) {
 	if a.stage != nil {
 		return a.stage, nil
 	}
-	if a.stage, err = a.setStage(ctx, checkout.Writable, a.view, a.stock, noCheck); err != nil {
+	supplies := a.stock
+	if a.task.question != nil { // nothing can be mounted in a read-only folder
+		supplies = &stock{}
+	}
+	if a.stage, err = a.setStage(ctx, checkout.Writable, a.view, supplies, noCheck); err != nil {
 		return nil, err
 	}
 	a.onClose(a.stage.close)
@@ -165,6 +211,9 @@ func (a *assignment) agentStage(ctx context.Context) (_ *stage, err error) {
 		if err := a.talk.agent.PrepareWorktree(a.stage.checkout.Worktree()); err != nil {
 			return nil, err
 		}
+	}
+	if a.task.question != nil { // there will be no work to extract
+		return a.stage, nil
 	}
 	return a.stage, os.WriteFile(a.work.entry(agentNote), nil, 0o600)
 }

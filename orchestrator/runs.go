@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,9 +15,10 @@ import (
 	"aether/internal/store"
 )
 
-// List returns runs, the newest first: those of the repository around dir, or all if dir is "". A limit of 0 is none.
+// List returns runs, the newest first: those of the repository around dir, or all if dir is "".
+// A task, an attempt or a review is found by way of its run. A limit of 0 is none.
 func (o *Orchestrator) List(ctx context.Context, dir string, limit int) ([]*Run, error) {
-	return o.query(ctx, dir, store.Query{Limit: limit})
+	return o.query(ctx, dir, store.Query{Limit: limit, Whole: true})
 }
 
 func (o *Orchestrator) query(ctx context.Context, dir string, query store.Query) ([]*Run, error) {
@@ -31,13 +33,33 @@ func (o *Orchestrator) query(ctx context.Context, dir string, query store.Query)
 	if err != nil {
 		return nil, err
 	}
-	return db.Runs(ctx, query)
+	runs, err := db.Runs(ctx, query)
+	for i := 0; i < len(runs) && err == nil; i++ {
+		err = o.refreshParts(ctx, runs[i])
+	}
+	return runs, err
+}
+
+// refreshParts has a run's parts say how they stand now: one may have been applied, or have outlived the run's last save.
+func (o *Orchestrator) refreshParts(ctx context.Context, run *Run) error {
+	for i, part := range run.Parts() {
+		if part.ID == "" {
+			continue
+		}
+		current, err := o.db.Get(ctx, part.ID)
+		if err != nil && !errors.Is(err, store.ErrRemoved) {
+			return err
+		} else if err == nil && current.Status != part.Status {
+			run.Parts()[i].Status, run.Parts()[i].Note = current.Status, troubleOf(current)
+		}
+	}
+	return nil
 }
 
 // Find returns the run whose id starts with prefix, looking first in the repository around dir.
 // If prefix is "", it returns that repository's newest run.
 func (o *Orchestrator) Find(ctx context.Context, dir, prefix string) (*Run, error) {
-	query := store.Query{IDPrefix: strings.ToLower(prefix), Limit: 2}
+	query := store.Query{IDPrefix: strings.ToLower(prefix), Limit: 2, Whole: prefix == ""}
 	runs, err := o.query(ctx, dir, query)
 	if err == nil && len(runs) == 0 && prefix != "" {
 		runs, err = o.query(ctx, "", query)
@@ -104,12 +126,58 @@ func (o *Orchestrator) Logs(ctx context.Context, run *Run, follow bool, to LogVi
 		}
 		more = func() bool { return work != "" && files.IsLocked(work) }
 	}
-	return runlog.Read(ctx, o.home.logs(run.ID), more, to)
+	for shown := map[string]bool{}; run.Parts() != nil; {
+		going := more != nil && more()
+		current, err := o.db.Get(ctx, run.ID)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(current.Parts(), func(part store.Part) bool { return part.ID != "" && !shown[part.ID] }); i >= 0 {
+			part := current.Parts()[i]
+			shown[part.ID] = true
+			if err := o.logsOfPart(ctx, part.ID, follow, to); err != nil {
+				return err
+			}
+		} else if !going || !slices.ContainsFunc(current.Parts(), func(part store.Part) bool { return part.Status == store.Waiting }) {
+			break
+		} else if err := runlog.Pause(ctx); err != nil {
+			return err
+		}
+	}
+	if err := runlog.Read(ctx, o.home.logs(run.ID), more, to); err != nil {
+		return err
+	}
+	current, err := o.db.Get(ctx, run.ID)
+	if err != nil || current.Review == nil || current.Review.Run == "" {
+		return err
+	}
+	return o.logsOfPart(ctx, current.Review.Run, false, to)
 }
+
+func (o *Orchestrator) logsOfPart(ctx context.Context, id string, follow bool, to LogVisitor) error {
+	part, err := o.db.Get(ctx, id)
+	if errors.Is(err, store.ErrRemoved) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return o.Logs(ctx, part, follow, partLogs{to, part.Part})
+}
+
+type partLogs struct {
+	LogVisitor
+	name string
+}
+
+func (l partLogs) Begin(step string) error { return l.LogVisitor.Begin(l.name + ": " + step) }
 
 // LogExcerpt returns the end of one of a run's logs, by the name that the run gives it.
 func (o *Orchestrator) LogExcerpt(run *Run, log string, lines int) ([]string, error) {
-	return runlog.Excerpt(o.home.logs(run.ID), log, lines)
+	excerpt, err := runlog.Excerpt(o.home.logs(run.ID), log, lines)
+	if errors.Is(err, fs.ErrNotExist) && run.Leader != "" {
+		return runlog.Excerpt(o.home.logs(run.Leader), log, lines)
+	}
+	return excerpt, err
 }
 
 // workFolderOf returns "" for a run that is not running.
@@ -152,7 +220,41 @@ func (o *Orchestrator) Remove(ctx context.Context, run *Run) error {
 			return errors.Join(err, problem.New(problem.Usage, "run %s is still running", run.ID).Hint("stop it first with `aether stop %s`", run.ID))
 		}
 	}
+	return o.forgetWithParts(ctx, run)
+}
+
+// forgetWithParts leaves a part that is applied, since undo needs it, and a task that another run of the plan has too.
+func (o *Orchestrator) forgetWithParts(ctx context.Context, run *Run) error {
+	parts, err := o.db.Runs(ctx, store.Query{Repository: run.Repository, PartOf: run.ID})
+	if err == nil && run.Tasks != nil {
+		parts, err = o.ownTasks(ctx, run, parts)
+	}
+	for i := 0; i < len(parts) && err == nil; i++ {
+		if parts[i].Status != store.Applied && parts[i].Status != store.Running {
+			err = o.forgetWithParts(ctx, parts[i])
+		}
+	}
+	if err != nil {
+		return err
+	}
 	return o.forget(ctx, run)
+}
+
+// ownTasks adds to a plan's parts those that it took over, and leaves out those that it shares.
+func (o *Orchestrator) ownTasks(ctx context.Context, run *Run, parts []*Run) ([]*Run, error) {
+	for _, task := range run.Tasks {
+		if task.ID == "" {
+			continue
+		} else if part, err := o.db.Get(ctx, task.ID); err == nil && part.PartOf != run.ID {
+			parts = append(parts, part)
+		}
+	}
+	plans, err := o.db.Runs(ctx, store.Query{Repository: run.Repository, Kind: store.KindPlan})
+	return slices.DeleteFunc(parts, func(part *Run) bool {
+		return slices.ContainsFunc(plans, func(other *Run) bool {
+			return other.ID != run.ID && slices.ContainsFunc(other.Tasks, func(task store.Part) bool { return task.ID == part.ID })
+		})
+	}), err
 }
 
 // forget needs the run's lock.

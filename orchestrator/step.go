@@ -29,6 +29,7 @@ type step struct {
 	timeout   time.Duration
 	noSecrets bool
 	noCache   bool
+	readOnly  bool // its worktree
 	// watch, if set, is called when the command starts. Until ended is closed, it may halt the command with a reason.
 	watch func(halt func(reason string), ended <-chan struct{})
 	// inspect, if set, sees the layers after the sandbox has ended.

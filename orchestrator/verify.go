@@ -42,6 +42,8 @@ func (o *Orchestrator) Verify(ctx context.Context, request Request, subject Subj
 		run = &Run{Kind: earlier.Kind, Subject: earlier.Subject, Parent: earlier.ID, Withheld: slices.DeleteFunc(earlier.Withheld, pattern.Set(drop).Match)}
 		if extraction, err = j.changeOf(ctx, earlier, drop); extraction.Candidate == nil {
 			run.KeptBy, run.Start, run.View = earlier.KeptBy, earlier.Start, earlier.View
+		} else if j.settings.TaskScope != nil {
+			run.Start = earlier.Start
 		}
 	case subject.Patch != nil:
 		run.Kind, run.Subject = store.KindPatch, subject.PatchName

@@ -21,17 +21,21 @@ type warmUp struct {
 	done     chan struct{}
 	outcomes map[string]store.CheckStatus
 	finished bool
+	borrowed bool // it is that of the run which this one is a part of
 }
 
 func (j *job) startWarmUp(ctx context.Context) (*warmUp, error) {
+	if shared := j.warmUp; shared != nil {
+		return &warmUp{j.observer, shared.stop, shared.done, shared.outcomes, false, true}, nil
+	}
 	checks := j.baselineChecks()
-	if len(checks) == 0 || !j.cachesAreStale() {
+	if len(checks) == 0 || j.partOf != "" || !j.cachesAreStale() {
 		return nil, nil
 	} else if _, err := j.baselineStock(ctx); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
-	w := &warmUp{j.observer, stop, make(chan struct{}), map[string]store.CheckStatus{}, false}
+	w := &warmUp{j.observer, stop, make(chan struct{}), map[string]store.CheckStatus{}, false, false}
 	go func() {
 		defer close(w.done)
 		// It gets no secret, as one could end up in the cache. An error that matters will come again in the real check.
@@ -51,14 +55,20 @@ func (w *warmUp) finish(ctx context.Context) map[string]store.CheckStatus {
 	w.finished = true
 	end := w.observer.Step("warm the build cache")
 	defer time.AfterFunc(warmUpGrace, func() { w.stop(errWarmEnough) }).Stop()
-	<-w.done
-	end(ctx.Err() == nil, "")
-	return w.outcomes
+	select {
+	case <-w.done:
+		end(true, "")
+		return w.outcomes
+	case <-ctx.Done():
+		w.abandon()
+		end(false, "")
+		return nil
+	}
 }
 
 // abandon ends the warm-up, if it is still going.
 func (w *warmUp) abandon() {
-	if w != nil {
+	if w != nil && !w.borrowed {
 		w.stop(nil)
 		<-w.done
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/urfave/cli/v2"
 
 	"aether/orchestrator"
@@ -40,6 +42,7 @@ func baseFlag() cli.Flag {
 const (
 	sandboxCategory = "The sandbox:"
 	agentCategory   = "The agent:"
+	planCategory    = "Plans and attempts:"
 	judgeCategory   = "The gate and the checks:"
 )
 
@@ -60,28 +63,43 @@ func sandboxFlags() []cli.Flag {
 	}
 }
 
-func judgeFlags() []cli.Flag {
+// boundFlags say where a change may go, and what judges it.
+func boundFlags() []cli.Flag {
 	return []cli.Flag{
 		repeatable(judgeCategory, "scope", "allow changes only to paths that match `GLOB`"),
 		repeatable(judgeCategory, "check", "run only the check `NAME`"),
 		repeatable(judgeCategory, "check-cmd", "run `WORDS` as a check, here and with no shell"),
+	}
+}
+
+func judgeFlags() []cli.Flag {
+	return append(boundFlags(),
 		single(judgeCategory, "check-timeout", "stop a check after `TIME` (default: 30m)"),
 		toggleIn(judgeCategory, "accept-tests", "verify a change though it passes only with its own edits to the tests"),
 		toggleIn(judgeCategory, "prove", "require that the change's new tests fail on the baseline's code"),
+		toggleIn(judgeCategory, "review", "have a second agent review the verified change; an objection stops --apply"),
+		single(judgeCategory, "reviewer", "review with the agent `NAME` (default: the run's own)"),
 		junitFlag(),
-	}
+	)
+}
+
+func timeoutFlag() cli.Flag {
+	return single(agentCategory, "timeout", "stop the agent after `TIME` (default: 2h)")
 }
 
 // promptFlags are for an agent that is given a prompt, and mean nothing to a command.
 func promptFlags() []cli.Flag {
+	return append(modelFlags(), toggleIn(agentCategory, "interactive", "open the agent's own interface", "i"))
+}
+
+func modelFlags() []cli.Flag {
 	return []cli.Flag{
-		single(agentCategory, "agent", "`NAME` is claude, codex, gemini, opencode, or one from config.toml"),
+		repeatable(agentCategory, "agent", "`NAME` is claude, codex, gemini, opencode, or one from config.toml"),
 		single(agentCategory, "model", "the model's `NAME`, as that agent takes it"),
 		single(agentCategory, "base-url", "the `URL` of a gateway or a local model, as that agent takes it"),
 		single(agentCategory, "max-tokens", "stop the agent after `N` tokens, such as 500k"),
 		single(agentCategory, "max-requests", "stop the agent after `N` requests"),
 		single(agentCategory, "prompt-file", "read the prompt from `FILE`"),
-		toggleIn(agentCategory, "interactive", "open the agent's own interface", "i"),
 	}
 }
 
@@ -93,11 +111,12 @@ func (s *session) request(c *cli.Context) orchestrator.Request {
 			Scope: c.StringSlice("scope"), Hide: c.StringSlice("hide"), Public: c.StringSlice("public"),
 			Env: c.StringSlice("env"), SecretEnv: c.StringSlice("secret-env"),
 			Checks: c.StringSlice("check"), CheckCommands: c.StringSlice("check-cmd"),
-			Read: c.StringSlice("read"), Agent: c.String("agent"), Model: c.String("model"), BaseURL: c.String("base-url"),
+			Read: c.StringSlice("read"), Agent: cmp.Or(c.StringSlice("agent")...), Model: c.String("model"), BaseURL: c.String("base-url"),
 			Repair: c.String("repair"), MaxTokens: c.String("max-tokens"), MaxRequests: c.String("max-requests"),
 			Backend: c.String("backend"), Image: c.String("image"), Seccomp: c.String("seccomp"),
 			Memory: c.String("memory"), CPUs: c.String("cpus"), Timeout: c.String("timeout"), CheckTimeout: c.String("check-timeout"),
 			History: c.Bool("history"), Setup: c.Bool("setup"), AcceptTests: c.Bool("accept-tests"), Prove: c.Bool("prove"), AgentSeccomp: c.String("agent-seccomp"),
+			Review: c.Bool("review"), Reviewer: c.String("reviewer"),
 		},
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // publish puts a one-file module in a folder that serves as a module proxy.
-func publish(t *testing.T, proxy, name string) {
+func publish(t testing.TB, proxy, name string) {
 	source, versions := t.TempDir(), filepath.Join(proxy, "example.com", name, "@v")
 	testenv.Shell(t, source, "echo module example.com/"+name+" >go.mod; echo 'package "+name+"; const Answer = 42' >a.go; mkdir -p "+versions+
 		"; cp go.mod "+versions+`/v1.0.0.mod; echo '{"Version": "v1.0.0"}' >`+versions+"/v1.0.0.info")

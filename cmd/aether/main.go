@@ -106,7 +106,7 @@ func newApp(s *session) *cli.App {
 			"RUN is an id or the start of one. Without it, a command takes the newest run in this repository.",
 		Flags: []cli.Flag{&cli.StringFlag{Name: "C", Usage: "act as if started in `DIR`"}},
 		Commands: []*cli.Command{
-			runCommand(s), verifyCommand(s), execCommand(s), lsCommand(s), showCommand(s), diffCommand(s), logsCommand(s),
+			runCommand(s), planCommand(s), verifyCommand(s), execCommand(s), lsCommand(s), showCommand(s), diffCommand(s), logsCommand(s),
 			applyCommand(s), undoCommand(s), stopCommand(s), rmCommand(s), initCommand(s), trustCommand(s), doctorCommand(s), gcCommand(s),
 			imageCommand(s), seccompCommand(s), receiptCommand(s), keyCommand(s), skillCommand(s), versionCommand(s),
 		},

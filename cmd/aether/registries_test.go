@@ -63,7 +63,7 @@ func (w *world) servePackages() *packages {
 		serve("/npm/"+name, fmt.Appendf(nil, `{"name": %q, "dist-tags": {"latest": "2.0.0"}, "versions": {%s}}`, name, strings.Join(npm, ",")))
 		serve("/pip/"+name+"/", []byte("<!DOCTYPE html>"+strings.Join(pip, "")))
 		serve("/cargo/"+map[string]string{"dep": "3/d/dep", "private": "pr/iv/private"}[name], []byte(strings.Join(cargo, "\n")))
-		publish(w.T, w.dir+"/proxy", name)
+		publish(w.TB, w.dir+"/proxy", name)
 	}
 	serve("/cargo/config.json", []byte(`{"dl": "`+url+`/crates"}`))
 	mux.Handle("/go/", http.StripPrefix("/go", http.FileServer(http.Dir(w.dir+"/proxy"))))

@@ -25,9 +25,16 @@ func runCommand(s *session) *cli.Command {
 		Usage: "let an agent or a command change a copy of the repository, then gate and check the change",
 		UsageText: "aether run [flags] \"PROMPT\"            a coding agent does the work; the prompt may also be piped in\n" +
 			"aether run [flags] -i [\"PROMPT\"]       the same, in the agent's own interface\n" +
-			"aether run [flags] -- COMMAND [ARG...] a command does it",
+			"aether run [flags] -- COMMAND [ARG...] a command does it\n" +
+			"aether run [flags] --plan FILE         several tasks do, and land as one change",
 		Flags: slices.Concat(sandboxFlags(), judgeFlags(), promptFlags(), []cli.Flag{
-			single(agentCategory, "timeout", "stop the agent after `TIME` (default: 2h)"),
+			timeoutFlag(),
+			single(planCategory, "plan", "carry out the tasks in `FILE`, once you have approved them"),
+			toggleIn(planCategory, "yes", "approve the plan without being asked", "y"),
+			single(planCategory, "resume", "go on with the plan of `RUN`, without redoing the tasks that are done"),
+			single(planCategory, "attempts", "make `N` attempts, and take the smallest verified change"),
+			toggleIn(planCategory, "first", "stop the other attempts once one is verified"),
+			single(planCategory, "jobs", "run up to `N` tasks or attempts at once (default: 4, at most 16)"),
 			single(agentCategory, "agent-seccomp", "give just the agent the seccomp `PROFILE`"),
 			single(agentCategory, "repair", "send a refused change back up to `N` times (default: 1 for a prompt)"),
 			single(agentCategory, "continue", "follow up on `RUN`: its change, settings and conversation"),
@@ -57,7 +64,12 @@ func runCommand(s *session) *cli.Command {
 }
 
 func (s *session) task(c *cli.Context) (task orchestrator.Task, err error) {
-	if task.Expect = c.String("expect"); c.IsSet("continue") {
+	task.Expect = c.String("expect")
+	if err := readAttempts(c, &task); err != nil {
+		return task, err
+	} else if c.IsSet("plan") || c.IsSet("resume") {
+		return s.planTask(c, task)
+	} else if c.IsSet("continue") {
 		if task.Continue, err = s.find(c, c.String("continue"), true); err != nil {
 			return task, err
 		}
@@ -69,7 +81,9 @@ func (s *session) task(c *cli.Context) (task orchestrator.Task, err error) {
 			return task, usage(c.Command, "no command follows --")
 		case c.Args().Present():
 			return task, usage(c.Command, "give either a prompt or a command")
-		case forPrompts >= 0:
+		case c.IsSet("interactive") || c.IsSet("prompt-file") || len(task.Agents) > 1:
+			return task, usage(c.Command, "-i, --prompt-file and a second --agent are for a prompt")
+		case forPrompts >= 0 && !c.Bool("review") && !c.IsSet("reviewer"):
 			return task, usage(c.Command, "--%s is for a prompt; a command has no line to a model", promptFlags()[forPrompts].Names()[0])
 		case !ui.IsTerminal(os.Stdin):
 			task.Stdin = os.Stdin

@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"aether/internal/problem"
 	"aether/internal/store"
 	"aether/internal/ui"
 	"aether/orchestrator"
@@ -101,7 +102,9 @@ func (s *session) conclude(c *cli.Context, run *orchestrator.Run, err error) err
 		return err
 	}
 	defer s.Tidy(c.Context)
-	if err == nil && c.Bool("apply") && run.Status == store.Verified {
+	if wanted := err == nil && c.Bool("apply") && run.Status == store.Verified; wanted && run.Review.Objects() {
+		err = problem.New(problem.Refused, "the review does not approve, so nothing was written").Hint("if you disagree, run `aether apply %s`", run.ID)
+	} else if wanted {
 		var applied *orchestrator.Run
 		applied, err = s.Apply(c.Context, run, ".", orchestrator.Leave{})
 		run = cmp.Or(applied, run)

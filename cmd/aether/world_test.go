@@ -21,7 +21,7 @@ import (
 
 // world is a home, a state folder and a repository, for the real program on one backend.
 type world struct {
-	*testing.T
+	testing.TB
 	dir, repo string
 	env       []string
 	modelURL  string
@@ -29,7 +29,7 @@ type world struct {
 	user      *syscall.Credential
 }
 
-func environment(t *testing.T, dir, backend string) []string {
+func environment(t testing.TB, dir, backend string) []string {
 	testenv.Must(t, os.MkdirAll(dir+"/state", 0o700))
 	testenv.Must(t, os.MkdirAll(dir+"/home", 0o700))
 	testenv.Must(t, os.WriteFile(dir+"/state/config.toml", []byte("sandbox.backend = '"+backend+"'\n"), 0o600))
@@ -46,7 +46,7 @@ func environment(t *testing.T, dir, backend string) []string {
 var obstacles sync.Map // what aether says, by backend, when it cannot use that
 
 // needBackend skips a test only if aether names the backend as what it lacks.
-func needBackend(t *testing.T, backend string) {
+func needBackend(t testing.TB, backend string) {
 	t.Helper()
 	said, ok := obstacles.Load(backend)
 	if !ok {
@@ -58,14 +58,14 @@ func needBackend(t *testing.T, backend string) {
 	}
 }
 
-func bareWorld(t *testing.T, backend, script string) *world {
+func bareWorld(t testing.TB, backend, script string) *world {
 	dir := testenv.Dir(t)
 	testenv.Shell(t, dir, "mkdir repo; cd repo; git init -q; echo one >a\n"+script)
-	return &world{T: t, dir: dir, repo: dir + "/repo", env: environment(t, dir, backend), program: testenv.Program(t, "aether")}
+	return &world{TB: t, dir: dir, repo: dir + "/repo", env: environment(t, dir, backend), program: testenv.Program(t, "aether")}
 }
 
 // newWorld starts with the file a, and whatever the script makes. In the end no work may be left over.
-func newWorld(t *testing.T, backend, script string) *world {
+func newWorld(t testing.TB, backend, script string) *world {
 	t.Helper()
 	needBackend(t, backend)
 	w := bareWorld(t, backend, script)

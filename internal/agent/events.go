@@ -26,6 +26,7 @@ type Transcript struct {
 	root    string
 	read    eventReader
 	pending []byte
+	printed []byte          // the start of all that a CLI without events has printed
 	spoken  strings.Builder // a message that is still coming in pieces
 }
 
@@ -71,9 +72,15 @@ func (t *Transcript) endLine() {
 		if t.read == nil && len(bytes.TrimSpace(line)) > 0 {
 			t.Message = string(line[:min(len(line), maxMessageSize)])
 		}
+		if t.read == nil && len(t.printed) < maxEventSize {
+			t.printed = append(append(t.printed, line...), '\n')
+		}
 	}
 	t.pending = t.pending[:0]
 }
+
+// Answer returns the last message, or all that was printed if the CLI has no events.
+func (t *Transcript) Answer() string { return cmp.Or(string(t.printed), t.Message) }
 
 // say shows the message that has been coming in pieces, and then text.
 func (t *Transcript) say(text string) {

@@ -49,7 +49,7 @@ func Brief(settings config.Settings) string {
 		brief += "You can see only part of the repository; the checks see all of it.\n\n"
 	}
 	return brief + untrustedNotice + "\n\n" + quote([]Quoted{
-		{"write scope, as patterns from the repository's root", strings.Join(settings.Scope, "\n")},
+		{"write scope, as patterns from the repository's root", strings.Join(settings.WriteScope(), "\n")},
 		{"checks", cmp.Or(strings.Join(checks, "\n"), "(none)")},
 	})
 }

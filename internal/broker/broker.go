@@ -27,12 +27,6 @@ const (
 	maxUnreachable = 3
 )
 
-// Budget bounds a run's use of its model. Zero is no bound.
-type Budget struct {
-	Tokens   int64 `json:"max_tokens,omitempty"`
-	Requests int64 `json:"max_requests,omitempty"`
-}
-
 // Watcher hears of what a broker sees. It is called from many goroutines.
 type Watcher interface {
 	Active()               // bytes have moved
@@ -43,26 +37,22 @@ type Watcher interface {
 // Broker serves one run, through all its rounds.
 type Broker struct {
 	endpoint  Endpoint
-	budget    Budget
+	account   *Account
 	transport *http.Transport
 	uploads   chan struct{}
 
 	mutex       sync.Mutex
-	settled     sync.Cond
 	usage       Usage
-	reserved    int64 // tokens, for the requests under way
-	answered    bool  // the endpoint has accepted a request
+	answered    bool // the endpoint has accepted a request
 	unreachable int
 	failure     string
 }
 
 // New returns a broker that uses the usual proxy and certificate settings. It follows no redirect.
-func New(endpoint Endpoint, budget Budget) *Broker {
+func New(endpoint Endpoint, account *Account) *Broker {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.DisableCompression = true // it would hold a stream back
-	b := &Broker{endpoint: endpoint, budget: budget, transport: transport, uploads: make(chan struct{}, maxUploads)}
-	b.settled.L = &b.mutex
-	return b
+	return &Broker{endpoint: endpoint, account: account, transport: transport, uploads: make(chan struct{}, maxUploads)}
 }
 
 // Close drops the connections to the endpoint.
@@ -80,23 +70,6 @@ func (b *Broker) Failure() string {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	return b.failure
-}
-
-// Spent returns why the budget allows no further request, or "".
-func (b *Broker) Spent() string {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.spent()
-}
-
-func (b *Broker) spent() string {
-	switch {
-	case b.budget.Requests > 0 && b.usage.Requests >= b.budget.Requests:
-		return fmt.Sprintf("used up its budget of %d requests (--max-requests)", b.budget.Requests)
-	case b.budget.Tokens > 0 && b.usage.Tokens() >= b.budget.Tokens:
-		return fmt.Sprintf("used up its budget of %d tokens (--max-tokens)", b.budget.Tokens)
-	}
-	return ""
 }
 
 // Serve answers on a listener until that is closed, and returns when every request has been counted.
@@ -186,35 +159,26 @@ func (b *Broker) admit(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body.Bytes(), b.endpoint.API.inspect(body.Bytes())
 }
 
-// charge counts a request, or says why the budget does not allow it. While the requests
-// under way could spend the rest, it waits for them. The caller must call settle when its own has ended.
+// charge counts a request, or says why the budget does not allow it. The caller must call settle when it has ended.
 func (b *Broker) charge(ctx context.Context, path string, size int) (settle func(), refusal string) {
 	const outputAllowance = 16_000
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	for b.budget.Tokens > 0 && b.reserved > 0 && b.usage.Tokens()+b.reserved >= b.budget.Tokens && ctx.Err() == nil {
-		b.settled.Wait()
+	if onlyCounts(path) {
+		return func() {}, b.account.Spent()
 	}
-	if refusal = b.spent(); refusal != "" || onlyCounts(path) {
-		return func() {}, refusal
-	}
-	reserve := int64(size)/bytesPerToken + outputAllowance
-	b.usage.Requests, b.reserved = b.usage.Requests+1, b.reserved+reserve
-	return func() {
+	if settle, refusal = b.account.reserve(ctx, int64(size)/bytesPerToken+outputAllowance); refusal == "" {
 		b.mutex.Lock()
 		defer b.mutex.Unlock()
-		b.reserved -= reserve
-		b.settled.Broadcast()
-	}, ""
+		b.usage.Requests++
+	}
+	return settle, refusal
 }
 
 func (b *Broker) add(path string, used Usage) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if !onlyCounts(path) {
-		b.usage.InputTokens += used.InputTokens
-		b.usage.CachedTokens += used.CachedTokens
-		b.usage.OutputTokens += used.OutputTokens
+		b.usage.add(used)
+		b.account.Add(used)
 	}
 }
 

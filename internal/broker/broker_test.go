@@ -58,7 +58,7 @@ func openAt(t testing.TB, api, address string, budget Budget) *line {
 	testenv.Must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testenv.Must(t, err)
-	l := &line{Broker: New(Endpoint{API: APIs[api], URL: parsed, Key: key}, budget), t: t, url: "http://" + listener.Addr().String()}
+	l := &line{Broker: New(Endpoint{API: APIs[api], URL: parsed, Key: key}, NewAccount(budget)), t: t, url: "http://" + listener.Addr().String()}
 	go l.Serve(listener, l)
 	t.Cleanup(func() {
 		_ = listener.Close()

@@ -16,6 +16,10 @@ type Usage struct {
 // Tokens returns what counts against a budget.
 func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
+func (u *Usage) add(more Usage) {
+	*u = Usage{u.Requests + more.Requests, u.InputTokens + more.InputTokens, u.CachedTokens + more.CachedTokens, u.OutputTokens + more.OutputTokens}
+}
+
 // counts has every API's names for token counts.
 type counts struct {
 	Input         int64 `json:"input_tokens"`

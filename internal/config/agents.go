@@ -102,10 +102,16 @@ type AgentChoice struct {
 
 const maxRepairs = 20
 
-func (c *AgentChoice) override(r *flagReader, flags Flags) {
-	if flags.Agent != "" && flags.Agent != c.Name { // one agent's model and endpoint are not another's
-		c.Name, c.Model, c.BaseURL = flags.Agent, "", ""
+// For returns the choice for the agent of this name; "" is no other. One agent's model and endpoint are not another's.
+func (c AgentChoice) For(name string) AgentChoice {
+	if name != "" && name != c.Name {
+		c.Name, c.Model, c.BaseURL = name, "", ""
 	}
+	return c
+}
+
+func (c *AgentChoice) override(r *flagReader, flags Flags) {
+	*c = c.For(flags.Agent)
 	c.Model = cmp.Or(readFlag(r, "model", flags.Model, parseModel), c.Model)
 	c.BaseURL = cmp.Or(readFlag(r, "base-url", flags.BaseURL, parseURL), c.BaseURL)
 	c.Tokens = cmp.Or(readFlag(r, "max-tokens", flags.MaxTokens, parseCount), c.Tokens)

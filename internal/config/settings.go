@@ -41,6 +41,11 @@ type Settings struct {
 	// SetupCandidate says that the user has agreed to install what a change adds to the manifests.
 	SetupCandidate bool        `json:"setup_candidate,omitempty"`
 	Agent          AgentChoice `json:"agent,omitzero"`
+	// Review, if set, names the agent that reviews a verified change; "" is the run's own.
+	Review *string `json:"review,omitempty"`
+	Plan   *Plan   `json:"plan,omitempty"`
+	// TaskScope, if set, bounds what a plan's task adds to the work that it started on. Scope still bounds the whole.
+	TaskScope pattern.Set `json:"task_scope,omitempty"`
 	// Allowlist has the checks that can be picked by name; Checks, those that run.
 	Allowlist []Check `json:"allowlist"`
 	Checks    []Check `json:"checks"`
@@ -103,6 +108,8 @@ type Flags struct {
 	Timeout, CheckTimeout                 string
 	AgentSeccomp                          string
 	History, Setup, AcceptTests, Prove    bool
+	Review                                bool
+	Reviewer                              string
 }
 
 // flagReader keeps the first error among many flags.
@@ -170,7 +177,12 @@ func (s *Settings) Override(flags Flags, place Place) error {
 		public:       r.list("public", flags.Public, place.Pattern),
 		hide:         r.list("hide", flags.Hide, place.hidePattern),
 	})
-	s.Agent.override(&r, flags)
+	if s.Agent.override(&r, flags); flags.Review || flags.Reviewer != "" {
+		s.Review = &flags.Reviewer
+	}
+	if flags.Scope != nil {
+		s.TaskScope = nil
+	}
 	if s.History, s.SetupCandidate = s.History || flags.History, s.SetupCandidate || flags.Setup; flags.Image != "" {
 		s.ImageID, s.ImageDigest = "", ""
 	}
@@ -186,18 +198,12 @@ func (s *Settings) Override(flags Flags, place Place) error {
 // PickChecks applies the flags that choose checks. A command of the user's runs in the folder where it was typed.
 func (s *Settings) PickChecks(flags Flags, place Place) error {
 	var picked []Check
-	isPicked := func(name string) bool {
-		return slices.ContainsFunc(picked, func(c Check) bool { return c.Name == name })
-	}
+	isPicked := func(name string) bool { return indexOfCheck(picked, name) >= 0 }
 	for _, name := range flags.Checks {
-		i := slices.IndexFunc(s.Allowlist, func(c Check) bool { return c.Name == name })
-		if i < 0 {
-			return s.unknownCheck(name)
+		if check, err := s.allowed(name); err != nil {
+			return fmt.Errorf("--check: %w", err)
 		} else if !isPicked(name) {
-			picked = append(picked, s.Allowlist[i])
-			if check := &picked[len(picked)-1]; check.Standby != "" {
-				check.Standby, check.Paths, check.Except = "", nil, nil
-			}
+			picked = append(picked, check)
 		}
 	}
 	for _, words := range flags.CheckCommands {
@@ -228,12 +234,34 @@ func (s *Settings) PickChecks(flags Flags, place Place) error {
 	return r.err
 }
 
+func indexOfCheck(checks []Check, name string) int {
+	return slices.IndexFunc(checks, func(check Check) bool { return check.Name == name })
+}
+
+// Choosable returns the checks that a plan's task may name.
+func (s Settings) Choosable() []Check {
+	return slices.Concat(s.Checks, slices.DeleteFunc(slices.Clone(s.Allowlist), func(check Check) bool { return indexOfCheck(s.Checks, check.Name) >= 0 }))
+}
+
+// allowed returns a check of the allowlist that has been asked for by name.
+func (s *Settings) allowed(name string) (Check, error) {
+	i := indexOfCheck(s.Allowlist, name)
+	if i < 0 {
+		return Check{}, s.unknownCheck(name)
+	}
+	check := s.Allowlist[i]
+	if check.Standby != "" {
+		check.Standby, check.Paths, check.Except = "", nil, nil
+	}
+	return check, nil
+}
+
 func (s *Settings) unknownCheck(name string) error {
 	var names []string
 	for _, check := range s.Allowlist {
 		names = append(names, check.Name)
 	}
-	unknown := problem.New(problem.Usage, "--check: there is no check called %q", name)
+	unknown := problem.New(problem.Usage, "there is no check called %q", name)
 	if names == nil {
 		return unknown.Hint("define it as [checks.NAME] in %s, or give a command with --check-cmd", FileName)
 	}

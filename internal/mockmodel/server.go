@@ -46,10 +46,17 @@ func route(path string) (endpoint, bool) {
 type Server struct {
 	Key    string // if set, a request without it gets 401
 	Script []Step
-	Fail   int // if set, every request gets this status
+	Cues   []Cue // the first whose text is in a request has that conversation, in place of Script
+	Fail   int   // if set, every request gets this status
 
 	mutex    sync.Mutex
 	requests []Request
+}
+
+// Cue is a script for the conversations that mention a text.
+type Cue struct {
+	Text   string
+	Script []Step
 }
 
 // Request is what the server was sent.
@@ -90,7 +97,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, status, ep.vendor.errorBody(status))
 		return
 	}
-	rep := script(s.Script).next(ep.parse(body))
+	steps := s.Script
+	if i := slices.IndexFunc(s.Cues, func(cue Cue) bool { return strings.Contains(string(raw), cue.Text) }); i >= 0 {
+		steps = s.Cues[i].Script
+	}
+	rep := script(steps).next(ep.parse(body))
 	rep.usage = usageFor(len(raw))
 	ep.write(w, body, rep)
 }

@@ -23,6 +23,9 @@ func FuzzPatterns(f *testing.F) {
 				continue
 			}
 			set := Set{parsed}
+			if set.Match(path) && !set.Overlaps(Set{Literal(path)}) {
+				t.Errorf("%q covers %q, but does not overlap it", parsed, path)
+			}
 			if parsed == ".." || strings.HasPrefix(parsed, "../") || set.Match(path) && (!set.Match(path+"/more") || !set.MatchAnyCase(path)) {
 				t.Errorf("%q in %q is %q, which is wrong for %q", text, folder, parsed, path)
 			}

@@ -64,3 +64,15 @@ func TestSpells(t *testing.T) {
 		}
 	}
 }
+
+func TestOverlaps(t *testing.T) {
+	for pair, want := range map[[2]string]bool{
+		{"src", "src/a.go"}: true, {"src/*.go", "src/a*"}: true, {"**/*.md", "src"}: true, {"*", "a/b"}: true, {"{a,b/c}", "b/c/d"}: true, {"a?c", "*c"}: true,
+		{"src", "srcs"}: false, {"src/a", "src/b/**"}: false, {"*.go", "*.md"}: false, {"a*/x", "b*/x"}: false, {"docs/**/*.md", "src/**"}: false,
+	} {
+		a, b := Set{pair[0]}, Set{pair[1]}
+		if a.Overlaps(b) != want || b.Overlaps(a) != want {
+			t.Errorf("%q: want %t", pair, want)
+		}
+	}
+}

@@ -58,6 +58,7 @@ type Verdict struct {
 	EditedTests []string                   `json:"editedTests,omitempty"`
 	OldTests    []Check                    `json:"oldTests,omitempty"`
 	Merged      *Merged                    `json:"merged,omitempty"`
+	Review      *store.Review              `json:"review,omitempty"`
 	Weakenings  store.List[string]         `json:"weakenings"`
 }
 
@@ -104,6 +105,7 @@ func Of(run *store.Run, settings config.Settings) Statement {
 		Run: run.ID, Verdict: run.Verdict, StartedAt: run.StartedAt, Baseline: Digest{run.Baseline}, Backend: run.Backend,
 		Image: Named{run.Image, run.ImageDigest}, Seccomp: *named(&settings.Seccomp), AgentSeccomp: named(settings.AgentSeccomp),
 		Scope: []string(settings.Scope), Hider: settings.Hider, Hidden: run.Hidden, Violations: run.Violations, Checks: checks(run.Checks), Weakenings: run.Weakenings,
+		Review: run.Review,
 	}
 	if run.Tests != nil {
 		verdict.EditedTests, verdict.OldTests = run.Tests.Files, checks(run.Tests.Checks)

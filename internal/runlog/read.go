@@ -57,7 +57,7 @@ func Read(ctx context.Context, dir string, more func() bool, to Visitor) error {
 		}
 		if !waiting {
 			return nil
-		} else if err := pause(ctx); err != nil {
+		} else if err := Pause(ctx); err != nil {
 			return err
 		}
 	}
@@ -90,13 +90,14 @@ func readOne(ctx context.Context, path string, follow bool, to Visitor) error {
 		}
 		if !growing {
 			return nil
-		} else if err := pause(ctx); err != nil {
+		} else if err := Pause(ctx); err != nil {
 			return err
 		}
 	}
 }
 
-func pause(ctx context.Context) error {
+// Pause waits for as long as a follower of logs does between two looks.
+func Pause(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)

@@ -1,5 +1,7 @@
 package store
 
+import "aether/internal/config"
+
 // Preview is a run that has not started: what its agent would be given, and how it would be judged.
 type Preview struct {
 	Digest       string             `json:"digest"`
@@ -22,6 +24,17 @@ type Preview struct {
 	Agent        string             `json:"agent"`
 	Model        string             `json:"model,omitempty"`
 	Endpoint     string             `json:"endpoint,omitempty"`
+	Rivals       []string           `json:"rivals,omitempty"` // the other agents that would make an attempt
+	Reviewer     string             `json:"reviewer,omitempty"`
+	Tasks        []PlannedTask      `json:"tasks,omitempty"`
+}
+
+// PlannedTask is a plan's task, with what the run decides for it filled in.
+type PlannedTask struct {
+	config.Task
+	Planned  List[PlannedCheck] `json:"checks"`
+	Model    string             `json:"model,omitempty"`
+	Endpoint string             `json:"endpoint,omitempty"`
 }
 
 // PlannedCheck is a check that would run.

@@ -38,6 +38,10 @@ const (
 	KindPatch    Kind = "patch"
 	KindRevision Kind = "revision"
 	KindTree     Kind = "tree" // no change: the checks ran on the baseline
+	KindPlan     Kind = "plan"
+	// These two have no change either: an agent was asked for an answer.
+	KindPlanning Kind = "planning"
+	KindReview   Kind = "review"
 )
 
 // CheckStatus is how a check ended.
@@ -66,12 +70,15 @@ type Run struct {
 	ID     string `json:"id"`
 	Status Status `json:"status"`
 	// Verdict is the status that judging gave, which apply and undo leave alone.
-	Verdict     Status    `json:"verdict,omitempty"`
-	Error       string    `json:"error,omitempty"`
-	Repository  string    `json:"repository"`
-	Kind        Kind      `json:"kind"`
-	Subject     string    `json:"subject"`          // the command, or what was verified, for people to read
-	Parent      string    `json:"parent,omitempty"` // the run that this one judges again, or follows up
+	Verdict    Status `json:"verdict,omitempty"`
+	Error      string `json:"error,omitempty"`
+	Repository string `json:"repository"`
+	Kind       Kind   `json:"kind"`
+	Subject    string `json:"subject"`          // the command, or what was verified, for people to read
+	Parent     string `json:"parent,omitempty"` // the run that this one judges again, follows up or resumes
+	// PartOf is the run of which this one is a task, an attempt or the review, and Part is its name there.
+	PartOf      string    `json:"part_of,omitempty"`
+	Part        string    `json:"part,omitempty"`
 	StartedAt   time.Time `json:"started_at"`
 	DurationMS  int64     `json:"duration_ms"`
 	Backend     string    `json:"backend"`
@@ -102,6 +109,14 @@ type Run struct {
 	Packages *Packages `json:"packages,omitempty"`
 	// Merge is set if the change was applied onto edits that the user had made meanwhile.
 	Merge *Merge `json:"merge,omitempty"`
+
+	Tasks    []Part `json:"tasks,omitempty"`
+	Attempts []Part `json:"attempts,omitempty"`
+	// Leader is the best attempt, whose change and evidence this run has.
+	Leader string  `json:"leader,omitempty"`
+	Review *Review `json:"review,omitempty"`
+	// Usage is that of the run's agent and of all its parts.
+	Usage broker.Usage `json:"usage,omitzero"`
 
 	WrittenAt time.Time `json:"-"` // of the last apply or undo
 	Receipt   []byte    `json:"-"` // if set, it is saved with the run; it is not read back with it

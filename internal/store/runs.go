@@ -144,6 +144,9 @@ func (s *Store) Owners(ctx context.Context) (map[string]string, error) {
 type Query struct {
 	Repository string
 	IDPrefix   string
+	Whole      bool // only runs that are not part of another
+	PartOf     string
+	Kind       Kind
 	Applied    bool // only applied runs, by when they were applied
 	Limit      int
 }
@@ -156,6 +159,12 @@ func (s *Store) Runs(ctx context.Context, query Query) (runs []*Run, err error) 
 	}
 	if query.IDPrefix != "" {
 		where, values = where+" AND id >= ? AND id < ?", append(values, query.IDPrefix, query.IDPrefix+"~")
+	}
+	if query.Whole || query.PartOf != "" {
+		where, values = where+" AND coalesce(CAST(record AS TEXT) ->> 'part_of', '') = ?", append(values, query.PartOf)
+	}
+	if query.Kind != "" {
+		where, values = where+" AND CAST(record AS TEXT) ->> 'kind' = ?", append(values, query.Kind)
 	}
 	if query.Applied {
 		where, order = where+" AND status = 'applied'", "applied_at"

@@ -22,7 +22,9 @@ func List(to io.Writer, style Style, runs []*store.Run, repositories bool) error
 	row("RUN", pad("STATUS", statusWidth), "FILES", "STARTED", "WHAT")
 	for _, run := range runs {
 		subject := run.Subject
-		if run.Agent.Name != "" {
+		if run.Kind == store.KindPlan || run.Kind == store.KindPlanning {
+			subject = string(run.Kind) + ": " + subject
+		} else if run.Agent.Name != "" {
 			subject = run.Agent.Name + ": " + subject
 		} else if run.Kind != store.KindCommand {
 			subject = "verify " + subject
@@ -31,6 +33,9 @@ func List(to io.Writer, style Style, runs []*store.Run, repositories bool) error
 			subject = style.Paint(Faint, Line(run.Repository)+": ") + subject
 		}
 		row(run.ID, style.status(run.Status, pad(string(run.Status), statusWidth)), fmt.Sprint(len(run.Files)), age(run.StartedAt), subject)
+		for _, part := range run.Parts() {
+			row(part.ID, style.status(part.Status, pad(string(part.Status), statusWidth)), fmt.Sprint(part.Files), "", "  - "+part.Name)
+		}
 	}
 	_, err := io.WriteString(to, table.String())
 	return err

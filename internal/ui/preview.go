@@ -35,19 +35,28 @@ func One(name, value string) Field { return Field{name, []string{value}} }
 
 // Preview writes what a run would do. The files come first, so that the rest stays on the screen.
 func Preview(to io.Writer, style Style, preview *store.Preview) error {
-	checks := []string{"none, so a change would be unverified"}
-	for i, check := range preview.Checks {
-		checks = append(checks[:i], check.Name+": "+check.Command)
-	}
-	if err := Fields(to, style,
-		Field{"files", preview.Files}, Field{"not read", preview.Unread}, Field{"hidden", preview.Hidden}, Field{"scope", preview.Scope}, Field{"checks", checks},
+	if preview.Tasks != nil {
+		if err := Plan(to, style, preview); err != nil {
+			return err
+		}
+	} else if err := Fields(to, style,
+		Field{"files", preview.Files}, Field{"not read", preview.Unread}, Field{"hidden", preview.Hidden}, Field{"scope", preview.Scope}, Field{"checks", checkLines(preview.Checks)},
 		Field{"variables", preview.Env}, Field{"mounts", preview.Mounts}, Field{"skills", preview.Skills},
 		Field{"toolchains", preview.Toolchains}, Field{"packages", preview.Dependencies}, One("set-up", preview.Setup), One("history", map[bool]string{true: "the branch's commits and tags"}[preview.History]),
 		One("backend", preview.Backend), One("image", strings.TrimSpace(preview.Image+" "+preview.ImageDigest)), One("seccomp", preview.Seccomp),
-		One("agent", preview.Agent), One("model", preview.Model), One("endpoint", cmp.Or(preview.Endpoint, "none")), One("digest", preview.Digest),
+		One("agent", preview.Agent), One("model", preview.Model), One("endpoint", cmp.Or(preview.Endpoint, "none")),
+		Field{"rivals", preview.Rivals}, One("reviewer", preview.Reviewer), One("digest", preview.Digest),
 	); err != nil {
 		return err
 	}
 	_, err := fmt.Fprintf(to, "\nNothing was started. To run only if all this still holds, replace --dry-run with %s\n", style.Paint(Cyan, "--expect "+preview.Digest))
 	return err
+}
+
+func checkLines(checks []store.PlannedCheck) []string {
+	lines := []string{"none, so a change would be unverified"}
+	for i, check := range checks {
+		lines = append(lines[:i], check.Name+": "+check.Command)
+	}
+	return lines
 }

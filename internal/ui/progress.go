@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"aether/internal/store"
+
 	"golang.org/x/term"
 )
 
@@ -27,6 +29,7 @@ type Progress struct {
 
 	mutex   sync.Mutex
 	live    []*liveStep
+	parts   []store.Part
 	showing int // how many live lines are on the screen
 }
 
@@ -74,9 +77,21 @@ func (p *Progress) begin(step *liveStep) (end func(ok bool, detail string)) {
 		p.mutex.Lock()
 		p.live = slices.DeleteFunc(p.live, func(other *liveStep) bool { return other == step })
 		p.mutex.Unlock()
-		took := p.style.Paint(Faint, fmt.Sprintf("%6s", elapsed(time.Since(since))))
-		p.print(strings.TrimRight(fmt.Sprintf("%s %s %s  %s", p.style.mark(ok), pad(title, titleWidth), took, Line(detail)), " ") + "\n")
+		p.Ended(title, time.Since(since), ok, detail)
 	}
+}
+
+// Ended shows the line of a step that is over.
+func (p *Progress) Ended(title string, took time.Duration, ok bool, detail string) {
+	after := p.style.Paint(Faint, fmt.Sprintf("%6s", elapsed(took)))
+	p.print(strings.TrimRight(fmt.Sprintf("%s %s %s  %s", p.style.mark(ok), pad(title, titleWidth), after, Line(detail)), " ") + "\n")
+}
+
+// Parts keeps a table of tasks or attempts under the live steps.
+func (p *Progress) Parts(parts []store.Part) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.parts = parts
 }
 
 func (p *Progress) animate(ended <-chan struct{}) {
@@ -145,7 +160,12 @@ func (p *Progress) liveLines() (lines []string) {
 		}
 		lines = append(lines, p.style.Paint(Cyan, frame)+" "+shorten(fmt.Sprintf("%s %6s%s", pad(title, titleWidth), elapsed(took), bar), max(width-5, 1)))
 	}
-	return lines
+	parts, room := p.parts, max(height-1-len(lines), 0)
+	if len(parts) > room { // those at work come first
+		isRunning := func(part store.Part) bool { return part.Status == store.Running }
+		parts = slices.Concat(slices.DeleteFunc(slices.Clone(parts), func(part store.Part) bool { return !isRunning(part) }), slices.DeleteFunc(slices.Clone(parts), isRunning))[:room]
+	}
+	return append(lines, p.style.partRows(parts, "", width-3)...)
 }
 
 func (s *liveStep) bar() string {

@@ -33,8 +33,12 @@ func Statement(to io.Writer, style Style, statement receipt.Statement) error {
 	if evidence.Merged != nil {
 		merged = append([]string{string(evidence.Merged.Verdict)}, checks(evidence.Merged.Checks)...)
 	}
+	var review []string
+	if evidence.Review != nil {
+		review = append([]string{string(evidence.Review.Opinion)}, strings.Split(evidence.Review.Findings, "\n")...)
+	}
 	return Fields(to, style, append(fields,
 		One("backend", evidence.Backend), One("image", named(evidence.Image)), One("seccomp", named(evidence.Seccomp)), Field{"scope", evidence.Scope},
 		Field{"not covered", evidence.Hidden.First}, Field{"checks", checks(evidence.Checks)}, Field{"old tests", checks(evidence.OldTests)},
-		Field{"once merged", merged}, Field{"weakenings", evidence.Weakenings})...)
+		Field{"once merged", merged}, Field{"review", review}, Field{"weakenings", evidence.Weakenings})...)
 }

@@ -147,6 +147,12 @@ func (s Summary) Markdown(to io.Writer) error {
 	if trouble := cmp.Or(run.Error, run.Agent.Stopped); trouble != "" {
 		text.WriteString(fenced(Safe(trouble)))
 	}
+	section(map[bool]string{true: "Tasks", false: "Attempts"}[run.Tasks != nil], len(run.Parts()), func(i int) string {
+		return fmt.Sprintf("**%s** %s %s", run.Parts()[i].Status, code(run.Parts()[i].Name), run.Parts()[i].ID)
+	})
+	if run.Review != nil {
+		fmt.Fprintf(&text, "\n### Review: %s\n%s", run.Review.Opinion, fenced(Safe(run.Review.Findings)))
+	}
 	section("Violations", len(run.Violations), func(i int) string {
 		return fmt.Sprintf("**%s** %s %s", run.Violations[i].Rule, code(run.Violations[i].Path), code(run.Violations[i].Reason))
 	})

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,8 +17,8 @@ type suggestion struct{ command, purpose string }
 
 func suggest(run *store.Run) []suggestion {
 	suggestions := nextSteps(run)
-	if run.Agent.Name != "" && run.Status != store.Running && !run.Candidate.IsZero() && run.Agent.Usage.Tokens() > 0 {
-		suggestions = append(suggestions, suggestion{"aether run --continue " + run.ID + ` "PROMPT"`, "ask the agent for more"})
+	if run.Agent.Name != "" && run.Status != store.Running && !run.Candidate.IsZero() && run.Agent.Usage.Tokens() > 0 && run.Kind == store.KindPrompt {
+		suggestions = append(suggestions, suggestion{"aether run --continue " + cmp.Or(run.Leader, run.ID) + ` "PROMPT"`, "ask the agent for more"})
 	}
 	return suggestions
 }
@@ -33,6 +34,8 @@ func nextSteps(run *store.Run) []suggestion {
 		return []suggestion{to("follow the output", "logs", "-f"), to("stop it", "stop")}
 	case run.Status == store.Applied:
 		return []suggestion{to("take the change out again", "undo")}
+	case run.Tasks != nil && run.Verdict != store.Verified && len(run.Checks)+len(run.Violations) == 0 && run.Verdict != store.Unchanged:
+		return []suggestion{logs, {"aether run --resume " + run.ID, "go on with the tasks that are not done"}}
 	case run.Status == store.Rejected:
 		suggestions := []suggestion{to("judge it again without those paths", "verify", dropFlags(run.Violations)...)}
 		if slices.ContainsFunc(run.Violations, func(v gate.Violation) bool { return v.Rule == gate.Scope }) {

@@ -31,7 +31,7 @@ type Summary struct {
 }
 
 var statusColours = map[store.Status]Colour{
-	store.Verified: Green, store.Applied: Green, store.Unchanged: Faint, store.Undone: Faint, store.Running: Cyan,
+	store.Verified: Green, store.Applied: Green, store.Unchanged: Faint, store.Undone: Faint, store.Running: Cyan, store.Waiting: Faint, store.Skipped: Faint,
 	store.Unverified: Yellow, store.TestsChanged: Yellow, store.Interrupted: Yellow,
 }
 
@@ -47,7 +47,7 @@ func (s Summary) Write(to io.Writer) error {
 		about += " in " + elapsed(time.Duration(run.DurationMS)*time.Millisecond)
 	}
 	heading := fmt.Sprintf("%s %s %s\n", s.Style.Paint(Bold, "run "+run.ID), s.Style.status(run.Status, string(run.Status)), s.Style.Paint(Faint, about))
-	sections := []string{heading + s.facts(), s.message(), s.Files(), s.violations(), s.packages(), s.setup(), s.Checks(run.Checks), s.Tests(run.Tests), s.merge(), s.next()}
+	sections := []string{heading + s.facts(), s.parts(), s.message(), s.Files(), s.violations(), s.packages(), s.setup(), s.Checks(run.Checks), s.Tests(run.Tests), s.review(), s.merge(), s.next()}
 	_, err := io.WriteString(to, strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n"))
 	return err
 }
@@ -63,6 +63,9 @@ func (s Summary) facts() string {
 	if s.Full {
 		add(string(run.Kind), shorten(run.Subject, 400))
 		add("follows", run.Parent)
+		if run.PartOf != "" {
+			add("part of", run.PartOf+", as "+run.Part)
+		}
 		add("repository", run.Repository)
 		add("started", run.StartedAt.Local().Format(time.DateTime))
 		add("sandbox", fmt.Sprintf("image %s, seccomp %s", strings.TrimSpace(run.Image+" "+run.ImageDigest), run.Seccomp))
@@ -80,6 +83,9 @@ func (s Summary) facts() string {
 		add("agent", about+", "+describeUsage(agent))
 		add("skills", strings.Join(agent.Skills, ", "))
 	}
+	if run.Usage.Requests > run.Agent.Usage.Requests {
+		add("in all", describeUsage(store.Agent{Usage: run.Usage}))
+	}
 	add("left behind", phrase.FewOf(run.LeftBehind.First, run.LeftBehind.Count))
 	if code := run.Agent.ExitCode; run.Status == store.AgentFailed && code != nil {
 		add("stopped", cmp.Or(run.Agent.Stopped, fmt.Sprintf("exited with code %d", *code)))
@@ -93,12 +99,13 @@ func (s Summary) facts() string {
 	return facts.String()
 }
 
+func tokenCount(tokens int64) string {
+	return units.CustomSize("%.3g%s", float64(tokens), 1000, []string{"", "k", "M", "G"})
+}
+
 func describeUsage(agent store.Agent) string {
-	count := func(tokens int64) string {
-		return units.CustomSize("%.3g%s", float64(tokens), 1000, []string{"", "k", "M", "G"})
-	}
 	used := agent.Usage
-	text := fmt.Sprintf("%s, %s tokens in (%s cached), %s out", phrase.Count(int(used.Requests), "request"), count(used.InputTokens), count(used.CachedTokens), count(used.OutputTokens))
+	text := fmt.Sprintf("%s, %s tokens in (%s cached), %s out", phrase.Count(int(used.Requests), "request"), tokenCount(used.InputTokens), tokenCount(used.CachedTokens), tokenCount(used.OutputTokens))
 	if agent.Rounds > 1 {
 		text += ", " + phrase.Count(agent.Rounds-1, "repair")
 	}

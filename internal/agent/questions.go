@@ -1,0 +1,77 @@
+package agent
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"aether/internal/config"
+)
+
+const readOnlyBrief = "You are in a sandbox, on a read-only copy of the user's repository, with no network. " +
+	"Read what you need. Your last message is your whole answer.\n\n" + untrustedNotice + "\n\n"
+
+// PlanQuestion asks for a plan that reaches a goal.
+func PlanQuestion(settings config.Settings, goal string) string {
+	var checks []string
+	for _, check := range settings.Choosable() {
+		checks = append(checks, check.Name+": "+check.Command())
+	}
+	return Task(readOnlyBrief+fmt.Sprintf(`Do not do the user's task. Divide it into as few tasks as it needs, at most %d, for other coding agents. Each of them sees only its own
+prompt and the repository, with the work of the tasks that it needs. Each task must pass its checks without the tasks that come after it.
+Tasks whose scopes do not overlap run side by side, and a task that writes outside its scope is refused.
+
+Answer with one fenced block of TOML, of under 15,000 bytes, that has a table like this for each task and no other key:
+
+[tasks.short-name]
+prompt = """What to do, in full."""
+scope = ["src/parser", "docs/**/*.md"]  # from the root, and within the write scope below
+checks = ["name"]                       # optional: only names from the list below; without it, the usual checks run
+needs = ["other-task"]                  # optional
+
+`, config.MaxTasks)+quote([]Quoted{
+		{"write scope", strings.Join(settings.Scope, "\n")},
+		{"checks, as name: command", cmp.Or(strings.Join(checks, "\n"), "(none)")},
+	}), goal)
+}
+
+var tomlBlock = regexp.MustCompile("(?ms)^```(?:toml)?[ \t]*\r?\n(.*)^```")
+
+// PlanIn returns the TOML in an answer. Prompts may have fences of their own, so it takes the outermost.
+func PlanIn(answer string) string {
+	if at := strings.Index(answer, "```toml"); at >= 0 {
+		answer = answer[at:]
+	}
+	if match := tomlBlock.FindStringSubmatch(answer); match != nil {
+		return match[1]
+	}
+	return answer
+}
+
+// ReviewQuestion asks whether a change does what a task called for.
+func ReviewQuestion(task, diff string) string {
+	return Task(readOnlyBrief+`Do not do the user's task: another agent has, and you are to review its change. The files are as that change leaves them, and its checks pass.
+Object if it does not do what was asked, does more, has a bug or a security fault, or weakens a test. Taste is no reason to object.
+List your findings briefly, each with its file. End with a line that is either "VERDICT: approve" or "VERDICT: object".
+
+`+quote([]Quoted{{"the change", diff}}), task)
+}
+
+var verdictLine = regexp.MustCompile("(?i)^[*_` ]*verdict[*_]*:[*_` ]*(approve|object)[*_`. ]*$")
+
+// ReviewIn reads an answer. Only its last line counts as the verdict, as the rest may quote the change.
+func ReviewIn(answer string) (findings string, approves bool, err error) {
+	answer = strings.TrimSpace(answer)
+	last := strings.LastIndexByte(answer, '\n') + 1
+	match := verdictLine.FindStringSubmatch(answer[last:])
+	if match == nil {
+		return answer, false, fmt.Errorf("its last line is neither %q nor %q", "VERDICT: approve", "VERDICT: object")
+	}
+	return strings.TrimSpace(answer[:last]), strings.EqualFold(match[1], "approve"), nil
+}
+
+// Again is the prompt for a round after an answer that could not be used.
+func Again(reasons []Quoted) string {
+	return "Your answer could not be used, for the reasons below. Give the whole answer again.\n\n" + quote(reasons)
+}

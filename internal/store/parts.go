@@ -1,0 +1,54 @@
+package store
+
+// The statuses of a part that has no run.
+const (
+	Waiting Status = "waiting"
+	Skipped Status = "skipped" // it was never started
+)
+
+// Part is a task of a plan, or one of several attempts. Each is a run of its own.
+type Part struct {
+	Name   string `json:"name"`
+	ID     string `json:"id"` // "" until it starts
+	Status Status `json:"status"`
+	// Note says what it is doing, or why it was not started.
+	Note  string `json:"note,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	// Files and Lines measure its own change, without the work that it started on.
+	Files      int   `json:"files"`
+	Lines      int   `json:"lines"`
+	Tokens     int64 `json:"tokens,omitempty"`
+	DurationMS int64 `json:"duration_ms"`
+	// On names the tasks whose work it started on.
+	On []string `json:"on,omitempty"`
+}
+
+// Parts returns a run's tasks or its attempts.
+func (r *Run) Parts() []Part {
+	if r.Tasks != nil {
+		return r.Tasks
+	}
+	return r.Attempts
+}
+
+// Opinion is how a review ended.
+type Opinion string
+
+// The ends of a review.
+const (
+	Approved     Opinion = "approved"
+	Objected     Opinion = "objected"
+	Inconclusive Opinion = "inconclusive"
+)
+
+// Review is what a second agent made of a verified change.
+type Review struct {
+	Opinion  Opinion `json:"opinion"`
+	Findings string  `json:"findings"`
+	Run      string  `json:"run,omitempty"`
+	Agent    string  `json:"agent,omitempty"`
+	Model    string  `json:"model,omitempty"`
+}
+
+// Objects reports whether there is a review, and it does not approve. It accepts nil.
+func (r *Review) Objects() bool { return r != nil && r.Opinion != Approved }

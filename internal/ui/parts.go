@@ -1,0 +1,94 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"aether/internal/config"
+	"aether/internal/phrase"
+	"aether/internal/store"
+)
+
+// partRows returns a row for each task or attempt, of at most about this width. Winner may be "".
+func (s Style) partRows(parts []store.Part, winner string, width int) (rows []string) {
+	nameWidth := 0
+	for _, part := range parts {
+		nameWidth = max(nameWidth, len(part.Name))
+	}
+	for _, part := range parts {
+		var facts []string
+		add := func(when bool, fact string) {
+			if when {
+				facts = append(facts, fact)
+			}
+		}
+		add(part.ID == winner && winner != "", "winner")
+		add(part.Agent != "", part.Agent)
+		add(part.Files > 0, phrase.Count(part.Files, "file")+", "+phrase.Count(part.Lines, "line"))
+		add(part.Tokens > 0, tokenCount(part.Tokens)+" tokens")
+		add(part.DurationMS > 0, elapsed(time.Duration(part.DurationMS)*time.Millisecond))
+		add(part.Note != "", part.Note)
+		name := shorten(pad(part.Name, nameWidth), max(width-28, 1))
+		about := shorten(Line(strings.Join(facts, ", ")), max(width-nameWidth-28, 1))
+		rows = append(rows, strings.TrimRight(fmt.Sprintf("  %s  %s  %s  %s", name, s.Paint(Faint, pad(part.ID, 6)), s.status(part.Status, pad(string(part.Status), 13)), about), " "))
+	}
+	return rows
+}
+
+func winnerOf(run *store.Run) string {
+	if run.Verdict != store.Verified {
+		return ""
+	}
+	return run.Leader
+}
+
+func (s Summary) parts() string {
+	if s.Run.Parts() == nil {
+		return ""
+	}
+	return strings.Join(s.Style.partRows(s.Run.Parts(), winnerOf(s.Run), 300), "\n") + "\n"
+}
+
+func (s Summary) review() string {
+	review := s.Run.Review
+	if review == nil {
+		return ""
+	}
+	by := ""
+	if review.Agent != "" {
+		by = " by " + review.Agent
+	}
+	return fmt.Sprintf("  %s review%s: %s\n", s.Style.mark(!review.Objects()), by, review.Opinion) + s.Style.Quote(review.Findings)
+}
+
+// Plan writes all that the user approves of when a plan starts.
+func Plan(to io.Writer, style Style, preview *store.Preview) error {
+	var text strings.Builder
+	for _, task := range preview.Tasks {
+		fmt.Fprintln(&text, style.Paint(Bold, "task "+task.Name))
+		text.WriteString(style.Quote(task.Prompt))
+		attempts := ""
+		if task.Attempts > 1 {
+			attempts = fmt.Sprint(task.Attempts)
+		}
+		_ = Fields(&text, style, One("  command", config.Quote(task.Run)), One("  needs", strings.Join(task.Needs, ", ")), Field{"  scope", task.Scope},
+			Field{"  checks", checkLines(task.Planned)}, One("  agent", agentLine(task.Agent, task.Model, task.Endpoint)), One("  attempts", attempts))
+		text.WriteString("\n")
+	}
+	fmt.Fprintln(&text, style.Paint(Bold, "all together"))
+	_ = Fields(&text, style, Field{"  scope", preview.Scope}, Field{"  checks", checkLines(preview.Checks)}, One("  reviewer", preview.Reviewer),
+		One("  backend", preview.Backend), One("  image", strings.TrimSpace(preview.Image+" "+preview.ImageDigest)), One("  seccomp", preview.Seccomp),
+		Field{"  variables", preview.Env}, Field{"  mounts", preview.Mounts}, One("  set-up", preview.Setup))
+	_, err := fmt.Fprintf(to, "%s\nfingerprint %s\n", text.String(), style.Paint(Cyan, preview.Digest))
+	return err
+}
+
+func agentLine(name, model, endpoint string) string {
+	if name == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s, %s, at %s", name, cmp.Or(model, "its default model"), endpoint)
+}

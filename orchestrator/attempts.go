@@ -1,0 +1,65 @@
+package orchestrator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"aether/internal/store"
+)
+
+// compete makes several attempts at the task, and takes the winner's change and evidence for the run's.
+func (a *assignment) compete(ctx context.Context) (store.Status, error) {
+	parts := a.run.Attempts
+	return a.withCrew(ctx, "attempts", parts, a.task.Jobs, func(c *crew) (store.Status, error) {
+		racing, stop := context.WithCancel(ctx)
+		defer stop()
+		runs := make([]*Run, len(parts))
+		var all sync.WaitGroup
+		for i := range parts {
+			d := duty{a.settings, Task{Command: a.task.Command, Prompt: a.task.Prompt, Continue: a.task.Continue}, a.start, a.order, a.place.Folder}
+			d.settings.Agent = d.settings.Agent.For(parts[i].Agent)
+			all.Go(func() {
+				if runs[i] = c.perform(racing, i, d); runs[i] != nil && runs[i].Status == store.Verified && a.task.First {
+					stop()
+				}
+			})
+		}
+		all.Wait()
+		best := -1
+		for i, run := range runs {
+			if run != nil && (best < 0 || compareAttempts(parts[i], parts[best]) < 0) {
+				best = i
+			}
+		}
+		if best < 0 {
+			return "", cmp.Or(context.Cause(ctx), errors.New(parts[0].Note))
+		}
+		run, leader := a.run, runs[best]
+		run.Leader, run.Agent, run.Candidate, run.Files, run.LeftBehind = leader.ID, leader.Agent, leader.Candidate, leader.Files, leader.LeftBehind
+		run.Violations, run.Checks, run.Tests, run.Packages, run.Error = leader.Violations, leader.Checks, leader.Tests, leader.Packages, leader.Error
+		return leader.Status, context.Cause(ctx)
+	})
+}
+
+// standings orders attempts by how they ended. One that changed nothing has not done the task, so it does not win by being small.
+var standings = []store.Status{
+	store.Verified, store.Unverified, store.TestsChanged, store.Failed, store.Rejected, store.Unchanged, store.AgentFailed, store.Interrupted, store.Errored,
+}
+
+func compareAttempts(a, b store.Part) int {
+	return cmp.Or(slices.Index(standings, a.Status)-slices.Index(standings, b.Status), a.Lines-b.Lines, a.Files-b.Files)
+}
+
+// attempts returns the parts of a run that makes several. The agents take turns.
+func (t Task) attempts() (parts []store.Part) {
+	for i := range t.Attempts {
+		if parts = append(parts, store.Part{Name: fmt.Sprint("attempt ", i+1), Status: store.Waiting}); len(t.Agents) > 0 {
+			parts[i].Agent = t.Agents[i%len(t.Agents)]
+		}
+	}
+	return parts
+}
