@@ -14,11 +14,19 @@ linters:
           deny:
             - {pkg: aether/orchestrator, desc: only front ends use the orchestrator}
             - {pkg: aether/cmd, desc: nothing imports a command}
+            - {pkg: aether/front, desc: only a command starts a front}
         orchestrator:
           files: ["**/orchestrator/**"]
           deny:
             - {pkg: aether/cmd, desc: nothing imports a command}
+            - {pkg: aether/front, desc: only a command starts a front}
             - {pkg: aether/internal/ui, desc: the orchestrator does not print}
+        fronts:
+          files: ["**/front/**", "!$test"]
+          deny:
+            - {pkg: aether/sandbox, desc: a front reaches sandboxes only through the orchestrator}
+            - {pkg: aether/internal/apply, desc: a front reaches the user's files only through the orchestrator}
+            - {pkg: os/exec, desc: a front starts nothing}
         libraries:
           files: ["**/sandbox/**", "**/images/**", "**/seccomp/**"]
           list-mode: lax
@@ -28,7 +36,7 @@ linters:
         command-line:
           files: ["**/cmd/aether/*.go", "!$test"]
           list-mode: lax
-          allow: [aether/orchestrator, aether/internal/config, aether/internal/files, aether/internal/phrase, aether/internal/problem, aether/internal/store, aether/internal/ui, aether/seccomp]
+          allow: [aether/orchestrator, aether/front, aether/internal/config, aether/internal/files, aether/internal/phrase, aether/internal/problem, aether/internal/store, aether/internal/ui, aether/seccomp]
           deny:
             - {pkg: aether/, desc: "a command reads flags, calls the orchestrator and prints"}
         init:

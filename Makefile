@@ -17,6 +17,7 @@ test: build
 lint:
 	go vet -tags $(TAGS) ./...
 	go run $(LINTER) run --build-tags $(TAGS)
+	cd front/web && npm install --no-package-lock --no-audit --no-fund --silent && npm run --silent lint
 
 tags:
 	@echo $(TAGS)

@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 
@@ -22,41 +21,35 @@ type Leave struct {
 	AcceptTests bool // it passes only with its own edits to the tests
 }
 
-// Apply writes a run's change into the working tree, merging and verifying anew if that has been edited.
-// Dir is where the user stands.
-// It returns the run as it now is; after a refusal, with the Merge that failed, if any.
-func (o *Orchestrator) Apply(ctx context.Context, run *Run, dir string, leave Leave) (*Run, error) {
-	return o.withRun(ctx, "apply", run, dir, func(j *job) error {
-		if err := checkAppliable(j.run, leave); err != nil || j.run.Candidate == j.run.Baseline {
-			return err
-		}
-		target, err := j.target(ctx, leave)
-		if err != nil {
-			return err
-		}
-		j.noteLeave()
-		return j.write(ctx, store.Applied, func() (*apply.Plan, error) {
-			return apply.Apply(j.place.Root, tree.Diff(j.baseline.Tree, target), func(path string) int { return j.order[storable(path)] }, j.place.Folder)
-		})
+// apply writes the run's change into the working tree, merging and verifying anew if that has been edited.
+func (j *job) apply(ctx context.Context, leave Leave) error {
+	if err := checkAppliable(j.run, leave); err != nil || j.run.Candidate == j.run.Baseline {
+		return err
+	}
+	target, err := j.target(ctx, leave)
+	if err != nil {
+		return err
+	}
+	j.noteLeave()
+	return j.write(ctx, store.Applied, func() (*apply.Plan, error) {
+		return apply.Apply(j.place.Root, tree.Diff(j.baseline.Tree, target), func(path string) int { return j.order[storable(path)] }, j.place.Folder)
 	})
 }
 
-// Undo takes an applied run's change out of the working tree, if those files are still as it left them.
-func (o *Orchestrator) Undo(ctx context.Context, run *Run, dir string) (*Run, error) {
-	return o.withRun(ctx, "undo", run, dir, func(j *job) error {
-		if j.run.Status != store.Applied {
-			return problem.New(problem.Refused, "it is %s, not applied", j.run.Status).Hint("see `aether ls` for the runs that are")
-		}
-		encoded, err := j.db.Plan(ctx, j.run.ID)
-		if err != nil {
-			return err
-		}
-		done, err := apply.Decode(encoded)
-		if err != nil {
-			return err
-		}
-		return j.write(ctx, store.Undone, func() (*apply.Plan, error) { return apply.Undo(done, j.place.Folder) })
-	})
+// undo takes an applied run's change out of the working tree, if those files are still as it left them.
+func (j *job) undo(ctx context.Context) error {
+	if j.run.Status != store.Applied {
+		return problem.New(problem.Refused, "it is %s, not applied", j.run.Status).Hint("see `aether ls` for the runs that are")
+	}
+	encoded, err := j.db.Plan(ctx, j.run.ID)
+	if err != nil {
+		return err
+	}
+	done, err := apply.Decode(encoded)
+	if err != nil {
+		return err
+	}
+	return j.write(ctx, store.Undone, func() (*apply.Plan, error) { return apply.Undo(done, j.place.Folder) })
 }
 
 // lockRun keeps out every other apply, undo and rm in a run's repository, and returns the run as it then is.
@@ -75,36 +68,11 @@ func (o *Orchestrator) lockRun(ctx context.Context, run *Run) (*Run, *os.File, e
 	return run, lock, nil
 }
 
-func (o *Orchestrator) withRun(ctx context.Context, verb string, run *Run, dir string, do func(*job) error) (*Run, error) {
-	place, err := placeIn(run, dir)
-	if err != nil {
-		return nil, err
-	}
-	run, lock, err := o.lockRun(ctx, run)
-	if err != nil {
-		return nil, err
-	}
-	defer lock.Close()
-	j, err := o.newJob(ctx, place)
-	if err != nil {
-		return nil, err
-	}
-	defer j.close(ctx)
-	j.run = run
-	switch err = do(j); {
-	case problem.ClassOf(err) == problem.Refused:
-		err = fmt.Errorf("%s %s: %w; nothing was written", verb, run.ID, err)
-	case err != nil:
-		err = fmt.Errorf("%s %s: %w", verb, run.ID, err)
-	}
-	return run, err
-}
-
 func checkAppliable(run *Run, leave Leave) error {
 	refuse := func(reason string) *problem.Error { return problem.New(problem.Refused, "%s", reason) }
 	switch {
-	case run.Status == store.Running:
-		return refuse("it is still running").Hint("follow it with `aether logs -f %s`", run.ID)
+	case run.Status.IsLive():
+		return refuse("it is still "+string(run.Status)).Hint("follow it with `aether logs -f %s`", run.ID)
 	case run.Kind == store.KindTree:
 		return refuse("it only checked the tree, and has no change").Hint("name the run to apply; see `aether ls`")
 	case run.Status == store.Applied:
@@ -118,6 +86,8 @@ func checkAppliable(run *Run, leave Leave) error {
 			Hint("read them with `aether diff %[1]s`; if they are right, run `aether apply %[1]s --accept-tests`", run.ID)
 	case run.Verdict == store.Unverified:
 		return refuse("no check has shown that it works").Hint("check it with `aether verify %[1]s --check-cmd 'COMMAND'`, or land it as it is with `aether apply %[1]s --unverified`", run.ID)
+	case run.Undone() != nil:
+		return refuse("its plan is not done without "+phrase.Few(run.Undone())).Hint("go on with `aether run --resume %s`", run.ID)
 	case run.Verdict == store.Failed:
 		return refuse("a check fails on it").Hint("see why with `aether logs %[1]s`; if the check is at fault, give another with `aether verify %[1]s --check-cmd 'COMMAND'`", run.ID)
 	case run.Verdict == store.Rejected:

@@ -3,16 +3,9 @@ package orchestrator
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"aether/images"
-	"aether/internal/config"
-	"aether/internal/files"
 	"aether/internal/pattern"
 	"aether/internal/problem"
 	"aether/internal/snapshot"
@@ -30,6 +23,8 @@ type assignment struct {
 	stage   *stage        // the agent's, from its first round
 	timeout time.Duration
 	repairs int
+	// unapproved is set for a new plan, and for a resumed one whose agents are no longer those that were approved.
+	unapproved bool
 }
 
 // assign starts a job for a task. The caller must close it.
@@ -44,9 +39,9 @@ func (o *Orchestrator) assign(ctx context.Context, request Request, task Task) (
 		}
 	}()
 	if task.isPlan() {
-		err = j.takePlan(task)
+		err = j.takePlan(ctx, task)
 	} else {
-		j.settings.Plan = nil
+		j.settings.Plan, j.settings.LeftOut = nil, nil
 	}
 	if err != nil {
 		return nil, err
@@ -56,32 +51,16 @@ func (o *Orchestrator) assign(ctx context.Context, request Request, task Task) (
 	start, err := j.startingTree(ctx, task.Continue)
 	if err != nil {
 		return nil, err
-	} else if _, _, err := j.otherAgents(task); err != nil { // before any work is done
+	}
+	approved := j.settings.Cast
+	if j.settings.Cast, err = j.cast(task); err != nil {
 		return nil, err
 	}
-	return j.take(ctx, task, start)
-}
-
-// otherAgents describes the agents that compete with the run's own, and its reviewer.
-func (j *job) otherAgents(task Task) (rivals []string, reviewer string, err error) {
-	describe := func(name string) string {
-		chosen, chooseErr := j.chooseAgent(j.settings.Agent.For(name))
-		if err = cmp.Or(err, chooseErr); err != nil {
-			return ""
-		}
-		return strings.TrimSpace(chosen.Name+" "+chosen.Model) + " at " + chosen.Endpoint.URL.String()
+	a, err := j.take(ctx, task, start)
+	if err == nil {
+		a.unapproved = task.Plan != nil || task.Resume != nil && j.settings.Cast != approved
 	}
-	// --model and --base-url are for the default agent, also where a task or --reviewer calls it by its name.
-	if choice := &j.settings.Agent; choice.Name == "" && choice.Model+choice.BaseURL != "" {
-		choice.Name, _, _ = strings.Cut(describe(""), " ")
-	}
-	for i := 1; i < len(task.Agents); i++ {
-		rivals = append(rivals, describe(task.Agents[i]))
-	}
-	if j.settings.Review != nil {
-		reviewer = describe(*j.settings.Review)
-	}
-	return rivals, reviewer, err
+	return a, err
 }
 
 // take makes an assignment of a task that goes on top of start.
@@ -147,79 +126,4 @@ func (a *assignment) describe(ctx context.Context, run *Run) error {
 	}
 	run.Start = a.start.ID
 	return describeChange(ctx, a.workspace.Store, run, a.baseline.Tree, snapshot.Extraction{Candidate: a.start, Order: a.order})
-}
-
-// Preview is what a run would give its agent, and so what a model could see.
-type Preview = store.Preview
-
-// Preview returns what Run would do with a task. It starts no sandbox, and reads no key.
-func (o *Orchestrator) Preview(ctx context.Context, request Request, task Task) (*Preview, error) {
-	a, err := o.assign(ctx, request, task)
-	if err != nil {
-		return nil, err
-	}
-	defer a.close(ctx)
-	return a.preview(ctx)
-}
-
-func (a *assignment) preview(ctx context.Context) (*Preview, error) {
-	backend, err := a.connection()
-	if err != nil {
-		return nil, err
-	}
-	if err := a.equip(ctx); err != nil {
-		return nil, err
-	}
-	settings := a.settings
-	preview := &Preview{
-		Hidden: a.baseline.Hidden, Scope: []string(settings.Scope), Env: slices.Concat(settings.Env, settings.SecretEnv), Mounts: settings.Mounts,
-		Backend: backend.engine.Name, Image: settings.Image, ImageDigest: settings.ImageDigest, Seccomp: settings.Seccomp.Name,
-		Setup: config.QuoteAll(settings.Setup.Run), History: settings.History,
-	}
-	for _, file := range a.start.Files {
-		if a.view.File(file.Path) != nil {
-			preview.Files = append(preview.Files, storable(file.Path))
-		} else {
-			preview.Unread = append(preview.Unread, storable(file.Path))
-		}
-	}
-	installed, err := a.projectOf(ctx, a.baseline.Tree).Dependencies("", nil)
-	if err != nil {
-		return nil, err
-	}
-	preview.Toolchains = slices.DeleteFunc(slices.Clone(a.tools.Tools.Shown), func(path string) bool { return images.IsSystem(path) || files.Within(path, "/etc") })
-	for _, supply := range installed.Supplies {
-		if !supply.Partial || len(supply.Only) > 0 {
-			preview.Dependencies = append(preview.Dependencies, supply.Source+map[bool]string{true: " (this project's share)"}[supply.Partial])
-		}
-	}
-	preview.Checks = plannedChecks(settings)
-	if preview.Rivals, preview.Reviewer, err = a.otherAgents(a.task); err == nil && a.task.isPlan() {
-		preview.Tasks, err = a.previewTasks()
-	}
-	if err != nil {
-		return nil, err
-	}
-	// The digest also covers what the lists cannot show: every file's bytes, the task, and each setting in full.
-	unlisted := []any{a.start.ID, a.view.ID, a.place, settings, a.task.Command, a.task.Prompt, a.task.Interactive != nil, max(a.task.Attempts, 1)}
-	if a.task.Continue != nil {
-		unlisted = append(unlisted, a.task.Continue.ID)
-	}
-	if talk := a.talk; talk != nil {
-		preview.Agent, preview.Model, preview.Endpoint, preview.Skills = talk.agent.Name, talk.agent.Model, talk.agent.Endpoint.URL.String(), talk.skillNames()
-		preview.Mounts = slices.Concat(preview.Mounts, talk.agent.Mounts())
-		unlisted = append(unlisted, talk.agent.User, talk.skills)
-	} else {
-		preview.Agent = config.Quote(a.task.Command)
-	}
-	encoded, err := json.Marshal(append(unlisted, preview))
-	preview.Digest = fmt.Sprintf("%.16x", sha256.Sum256(encoded))
-	return preview, err
-}
-
-func plannedChecks(settings config.Settings) (checks []store.PlannedCheck) {
-	for _, check := range settings.Checks {
-		checks = append(checks, store.PlannedCheck{Name: check.Name, Command: check.Command()})
-	}
-	return checks
 }

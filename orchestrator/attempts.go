@@ -51,7 +51,7 @@ var standings = []store.Status{
 }
 
 func compareAttempts(a, b store.Part) int {
-	return cmp.Or(slices.Index(standings, a.Status)-slices.Index(standings, b.Status), a.Lines-b.Lines, a.Files-b.Files)
+	return cmp.Or(slices.Index(standings, a.Status)-slices.Index(standings, b.Status), a.Binaries-b.Binaries, a.Lines-b.Lines, a.Files-b.Files)
 }
 
 // attempts returns the parts of a run that makes several. The agents take turns.

@@ -34,16 +34,30 @@ type conversation struct {
 	inherited string
 }
 
-func (j *job) chooseAgent(choice config.AgentChoice) (*agent.Agent, error) {
+// roster is the user's agents and enabled skills. It is read once for a run and all its parts, so that an edit meanwhile does not reach them.
+type roster struct {
+	adapters map[string]agent.Adapter
+	skills   []skill.Skill
+}
+
+func (j *job) readRoster() (r roster, err error) {
 	user, err := j.readUserSettings()
+	if err == nil {
+		r.adapters, err = agent.All(user.Agents)
+	}
+	if err == nil {
+		r.skills, err = j.project().skills().List()
+	}
+	r.skills = slices.DeleteFunc(r.skills, func(s skill.Skill) bool { return !s.Enabled })
+	return r, err
+}
+
+func (j *job) chooseAgent(choice config.AgentChoice) (*agent.Agent, error) {
+	r, err := j.roster()
 	if err != nil {
 		return nil, err
 	}
-	adapters, err := agent.All(user.Agents)
-	if err != nil {
-		return nil, err
-	}
-	return agent.Choose(adapters, choice, j.place.Root)
+	return agent.Choose(r.adapters, choice, j.place.Root)
 }
 
 func newConversation(a *assignment) (c *conversation, err error) {
@@ -70,8 +84,8 @@ func newConversation(a *assignment) (c *conversation, err error) {
 			return nil, err
 		}
 	}
-	all, err := a.project().skills().List()
-	c.skills = slices.DeleteFunc(all, func(s skill.Skill) bool { return !s.Enabled })
+	r, err := a.roster()
+	c.skills = r.skills
 	return c, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -35,8 +36,9 @@ func (j *job) fork(ctx context.Context, settings config.Settings, observer Obser
 		return nil, err
 	}
 	settings.Plan, settings.Review, from.partOf = nil, nil, j.run.ID
-	part.settings, part.observer, part.lineage, part.flags = settings, observer, from, j.flags
-	part.connection, part.image, part.account = j.connection, j.image, j.account
+	part.settings, part.lineage, part.flags = settings, from, j.flags
+	part.reportTo(observer)
+	part.connection, part.image, part.account, part.roster = j.connection, j.image, j.account, j.roster
 	part.plainEnv, part.secretEnv, part.secrets = j.plainEnv, j.secretEnv, slices.Clone(j.secrets)
 	part.baseline, part.order, part.tools, part.history, part.stock = j.baseline, maps.Clone(j.order), j.tools, j.history, j.stock
 	return part, nil
@@ -103,17 +105,19 @@ type duty struct {
 func (c *crew) perform(ctx context.Context, i int, d duty) *Run {
 	name := c.parts[i].Name
 	run, err := c.launch(ctx, i, d)
-	var files, lines int
+	var files, lines, binaries int
 	if run != nil && !run.Candidate.IsZero() && run.Candidate != d.start.ID {
 		counts, countErr := c.workspace.Store.LineCounts(context.WithoutCancel(ctx), d.start.ID, run.Candidate)
 		for _, count := range counts {
-			lines += count.Added + count.Deleted
+			if lines += count.Added + count.Deleted; count.Binary {
+				binaries++
+			}
 		}
 		files, err = len(counts), errors.Join(err, countErr)
 	}
 	var status store.Status
 	c.save(ctx, i, func(part *store.Part) {
-		switch part.Note, part.Files, part.Lines = "", files, lines; {
+		switch part.Note, part.Files, part.Lines, part.Binaries = "", files, lines, binaries; {
 		case run != nil:
 			part.Status, part.Note, part.DurationMS = run.Status, troubleOf(run), run.DurationMS
 			part.Agent, part.Tokens = run.Agent.Name, cmp.Or(run.Usage, run.Agent.Usage).Tokens()
@@ -159,6 +163,8 @@ func troubleOf(run *Run) string {
 		return "the check " + run.Checks[i].Name + " ended " + string(run.Checks[i].Status)
 	} else if len(run.Violations) > 0 {
 		return run.Violations[0].Path + " " + run.Violations[0].Reason
+	} else if run.Verdict == store.Unchanged && run.Agent.Message != "" {
+		return "the agent said: " + fmt.Sprintf("%.200s", run.Agent.Message)
 	}
 	return cmp.Or(run.Error, run.Agent.Stopped)
 }

@@ -128,14 +128,14 @@ func (c *collector) age(run *Run) time.Duration {
 }
 
 func (c *collector) isNeeded(run *Run) bool {
-	return run.Status == store.Running || run.Status == store.Applied && c.age(run) < config.UndoWindow
+	return run.Status.IsLive() || run.Status == store.Applied && c.age(run) < config.UndoWindow
 }
 
 func (c *collector) isOld(run *Run) bool { return !c.isNeeded(run) && c.age(run) > c.OlderThan }
 
 // isSpent reports whether a run holds no work that the user does not have.
 func (c *collector) isSpent(run *Run) bool {
-	return !c.isNeeded(run) && (run.Status == store.Applied || len(run.Files) == 0 && run.KeptBy == "")
+	return !c.isNeeded(run) && (run.Status == store.Applied || len(run.Files) == 0 && run.KeptBy == "" && run.PartOf == "")
 }
 
 // removeRun asks again once it has the run's lock, since the run may have been applied meanwhile.

@@ -117,7 +117,7 @@ func (c *collector) removeSpare(s spare) error {
 func (c *collector) runsOf(ctx context.Context, p project) (runs []*Run, err error) {
 	repositories, err := c.db.Repositories(ctx)
 	if i := slices.IndexFunc(repositories, func(root string) bool { return c.home.project(root).key == p.key }); i >= 0 {
-		runs, err = c.db.Runs(ctx, store.Query{Repository: repositories[i]})
+		runs, err = c.db.Runs(ctx, store.Query{Repositories: []string{repositories[i]}})
 	}
 	return slices.DeleteFunc(runs, func(run *Run) bool { return slices.Contains(c.Runs, run.ID) }), err
 }

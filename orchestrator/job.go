@@ -14,6 +14,7 @@ import (
 	"aether/internal/files"
 	"aether/internal/phrase"
 	"aether/internal/problem"
+	"aether/internal/runlog"
 	"aether/internal/secrets"
 	"aether/internal/snapshot"
 	"aether/internal/store"
@@ -26,7 +27,9 @@ type job struct {
 	*Orchestrator
 	lineage
 	observer  Observer
+	timeline  runlog.Timeline
 	flags     Flags
+	queued    string // the id under which its run waits, if it does
 	prompt    string // in full
 	place     config.Place
 	workspace *snapshot.Workspace
@@ -35,6 +38,7 @@ type job struct {
 	work      *workFolder
 	started   time.Time
 	cleanups  []func()
+	roster    func() (roster, error)
 
 	// Set by prepare.
 	connection          func() (*connection, error)
@@ -66,10 +70,13 @@ func (o *Orchestrator) newJob(ctx context.Context, place config.Place) (*job, er
 	if err != nil {
 		return nil, errors.Join(err, inUse.Close())
 	}
-	return &job{
-		Orchestrator: o, observer: o.observer, inUse: inUse, place: place, workspace: workspace, work: work, started: time.Now(),
+	j := &job{
+		Orchestrator: o, inUse: inUse, place: place, workspace: workspace, work: work, started: time.Now(),
 		onBaseline: map[string]store.CheckStatus{}, projects: map[tree.ID]*toolchain.Project{},
-	}, nil
+	}
+	j.reportTo(o.observer)
+	j.roster = sync.OnceValues(j.readRoster)
+	return j, nil
 }
 
 func (j *job) onClose(cleanup func()) { j.cleanups = append(j.cleanups, cleanup) }
@@ -103,7 +110,7 @@ func (o *Orchestrator) start(ctx context.Context, request Request, earlier *Run)
 	if j, err = o.newJob(ctx, place); err != nil {
 		return nil, "", err
 	}
-	if j.flags = request.Flags; earlier == nil {
+	if j.flags, j.queued, j.onRecord = request.Flags, request.queued, request.Started; earlier == nil {
 		commit, err = j.startFresh(ctx, request)
 	} else {
 		err = j.startFrom(ctx, request, earlier)
@@ -119,6 +126,9 @@ func (o *Orchestrator) start(ctx context.Context, request Request, earlier *Run)
 func (j *job) startFrom(ctx context.Context, request Request, earlier *Run) error {
 	if request.Base != "" || len(request.Flags.Hide) > 0 {
 		return problem.New(problem.Usage, "--base and --hide decide the baseline, and run %s has one", earlier.ID).Hint("leave them out, or start a new run")
+	}
+	if earlier.Baseline.IsZero() {
+		return problem.New(problem.Usage, "run %s is %s, and has not started", earlier.ID, earlier.Status).Hint("see `aether show %s`", earlier.ID)
 	}
 	db, err := j.store(ctx)
 	if err != nil {
@@ -151,7 +161,7 @@ func (j *job) startFresh(ctx context.Context, request Request) (commit string, e
 	}
 	j.settings = config.Resolve(both.user, both.repository)
 	j.settings.Folder, j.settings.HistoryTip = j.place.Folder, commit
-	if err := j.settings.Override(request.Flags, j.place); err != nil {
+	if err := cmp.Or(j.settings.Override(request.Flags, j.place), j.settings.Narrow(request.Narrowing)); err != nil {
 		return "", err
 	}
 	if err := j.requireTrust(ctx, j.place.Root, config.Widenings(both.user, both.repository), request); err != nil {

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"aether/internal/agent"
 	"aether/internal/keys"
 	"aether/internal/problem"
+	"aether/internal/secrets"
 )
 
 // KeyStatus says where there is a key for a provider or an agent. It never holds the key.
@@ -80,4 +82,31 @@ func (o *Orchestrator) Keys() (all []KeyStatus, err error) {
 		}
 	}
 	return all, err
+}
+
+// knownSecrets returns the values of these variables and of the providers' usual ones.
+func knownSecrets(names []string) (known secrets.Values) {
+	for _, variable := range slices.Concat(slices.Collect(maps.Values(keys.Usual))...) {
+		names = append(slices.Clip(names), variable.Name)
+	}
+	for _, name := range names {
+		if value := os.Getenv(name); len(value) >= secrets.ShortestValue {
+			known = append(known, value)
+		}
+	}
+	return known
+}
+
+// Redact masks the credentials in a text, and the values of these variables.
+func Redact(text string, secretEnv []string) string {
+	return secrets.NewRedactor(knownSecrets(secretEnv)).Redact(text)
+}
+
+// RedactFor is Redact for a text about a run.
+func (o *Orchestrator) RedactFor(ctx context.Context, run *Run, text string) (string, error) {
+	settings, err := o.db.Settings(ctx, run.ID)
+	if err != nil {
+		return "", err
+	}
+	return Redact(text, settings.SecretEnv), nil
 }

@@ -46,6 +46,12 @@ type Request struct {
 	Base  string // a revision to take as the baseline, in place of the working tree
 	// AskTrust, if set, asks the user to accept what the repository's settings would allow.
 	AskTrust func(widenings []string) bool
+	// Narrowing goes on top of the flags.
+	Narrowing config.Narrowing
+	// Started, if set, is called once the run has an id. It must not keep the run.
+	Started func(*Run)
+
+	queued string
 }
 
 // Orchestrator works on one state folder, beside any number of others.

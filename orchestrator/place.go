@@ -71,6 +71,12 @@ func (o *Orchestrator) locateProject(dir string) (config.Place, error) {
 		Hint("change to your project's folder; if you are in it, make it a repository of its own with `git init`")
 }
 
+// Root returns that of the working tree around dir.
+func (o *Orchestrator) Root(dir string) (string, error) {
+	place, err := o.locateProject(dir)
+	return place.Root, err
+}
+
 // placeIn returns where dir is in a run's working tree. A run is applied or judged again only from within that.
 func placeIn(run *Run, dir string) (config.Place, error) {
 	here, err := locate(dir)

@@ -20,7 +20,7 @@ import (
 type Plan = config.Plan
 
 // takePlan readies the job for a new plan, or for the one that it resumes.
-func (j *job) takePlan(task Task) error {
+func (j *job) takePlan(ctx context.Context, task Task) error {
 	switch earlier := task.Resume; {
 	case earlier == nil:
 		return j.settings.Adopt(task.Plan)
@@ -31,6 +31,12 @@ func (j *job) takePlan(task Task) error {
 	case earlier.Verdict == store.Verified:
 		return problem.New(problem.Usage, "run %s is %s, and has nothing left to do", earlier.ID, earlier.Status).Hint("see `aether show %s`", earlier.ID)
 	}
+	plans, err := j.db.Runs(ctx, store.Query{Repositories: []string{j.place.Root}, Kind: store.KindPlan})
+	if err != nil {
+		return err
+	} else if i := slices.IndexFunc(plans, func(later *Run) bool { return later.Parent == task.Resume.ID && later.Tasks != nil }); i >= 0 {
+		return problem.New(problem.Usage, "run %s has been resumed already, as %s", task.Resume.ID, plans[i].ID).Hint("go on from there with `aether run --resume %s`", plans[i].ID)
+	}
 	j.order = nil
 	j.account.Add(task.Resume.Usage)
 	return j.settings.Adopt(j.settings.Plan)
@@ -40,7 +46,7 @@ func (j *job) takePlan(task Task) error {
 func (j *job) previewTasks() (tasks []store.PlannedTask, err error) {
 	for _, task := range j.settings.Plan.Tasks {
 		settings := j.settings.ForTask(task)
-		planned := store.PlannedTask{Task: task, Planned: plannedChecks(settings)}
+		planned := store.PlannedTask{Task: task, Planned: plannedChecks(settings.Checks)}
 		if planned.Scope = settings.WriteScope(); task.Run == nil {
 			chosen, err := j.chooseAgent(settings.Agent.For(task.Agent))
 			if err != nil {
@@ -75,7 +81,7 @@ func tasksOf(plan *Plan, earlier *Run) (parts []store.Part) {
 		return slices.Clone(earlier.Tasks)
 	}
 	for _, task := range plan.Tasks {
-		parts = append(parts, store.Part{Name: task.Name, Status: store.Waiting})
+		parts = append(parts, store.Part{Name: task.Name, Status: store.Waiting, Needs: task.Needs})
 	}
 	return parts
 }
@@ -121,7 +127,7 @@ func (s *schedule) recall(ctx context.Context) error {
 		if s.isDone(part.Name) {
 			s.started[i] = false
 		} else {
-			s.update(i, func(part *store.Part) { *part = store.Part{Name: part.Name, Status: store.Waiting} })
+			s.update(i, func(part *store.Part) { *part = store.Part{Name: part.Name, Status: store.Waiting, Needs: part.Needs} })
 		}
 	}
 	return nil
@@ -154,6 +160,7 @@ func (s *schedule) accept(ctx context.Context, i int, run *Run) error {
 	candidate, err := s.workspace.Store.Load(ctx, run.Candidate)
 	if err == nil {
 		s.work[s.parts[i].Name] = taskWork{tree.Diff(start, candidate), orderOf(run), s.parts[i].On}
+		s.update(i, func(part *store.Part) { part.Done = true })
 	}
 	return err
 }

@@ -74,23 +74,8 @@ func (o *Orchestrator) Propose(ctx context.Context, request Request, goal string
 // maxReviewedDiff bounds the patch in a reviewer's prompt. A larger change is not reviewed in part.
 const maxReviewedDiff = 400 << 10
 
-var errTooLargeToReview = fmt.Errorf("the change is over %d KiB as a patch, which is too large to review", maxReviewedDiff>>10)
-
-type boundedDiff struct {
-	text []byte
-	full bool
-}
-
-func (d *boundedDiff) Write(data []byte) (int, error) {
-	if d.full = d.full || len(d.text)+len(data) > maxReviewedDiff; d.full {
-		return 0, errTooLargeToReview
-	}
-	d.text = append(d.text, data...)
-	return len(data), nil
-}
-
 // review has a second agent read the run's change. Whatever keeps it from that leaves the review inconclusive.
-func (j *job) review(ctx context.Context) error {
+func (j *job) review(ctx context.Context) {
 	review := &store.Review{Opinion: store.Inconclusive}
 	end := j.observer.Step("review")
 	run, err := j.askReviewer(ctx, review)
@@ -104,7 +89,6 @@ func (j *job) review(ctx context.Context) error {
 	}
 	j.run.Review = review
 	end(!review.Objects(), string(review.Opinion))
-	return context.Cause(ctx)
 }
 
 func (j *job) askReviewer(ctx context.Context, review *store.Review) (*Run, error) {
@@ -117,10 +101,8 @@ func (j *job) askReviewer(ctx context.Context, review *store.Review) (*Run, erro
 	if paths != nil {
 		return nil, fmt.Errorf("the change edits %s, which --read keeps from the model", paths[0])
 	}
-	var diff boundedDiff
-	if err := j.workspace.Store.Diff(ctx, j.run.Baseline, j.run.Candidate, true, nil, &diff); diff.full {
-		return nil, errTooLargeToReview
-	} else if err != nil {
+	diff, err := j.ShortDiff(ctx, j.run, maxReviewedDiff)
+	if err != nil {
 		return nil, err
 	}
 	candidate, err := j.workspace.Store.Load(ctx, j.run.Candidate)
@@ -128,6 +110,14 @@ func (j *job) askReviewer(ctx context.Context, review *store.Review) (*Run, erro
 		return nil, err
 	}
 	asked := cmp.Or(j.prompt, j.run.Subject)
+	for id := j.run.Parent; id != ""; { // the change holds the work of the runs that this one follows up
+		earlier, err := j.db.Get(ctx, id)
+		if err != nil || earlier.Baseline != j.run.Baseline {
+			break
+		} else if id = earlier.Parent; !strings.HasPrefix(asked, earlier.Subject) {
+			asked = earlier.Subject + "\n\nAnd then: " + asked
+		}
+	}
 	if j.settings.Plan != nil {
 		asked = string(j.settings.Plan.TOML())
 	}
@@ -145,7 +135,7 @@ func (j *job) askReviewer(ctx context.Context, review *store.Review) (*Run, erro
 		}
 		return err
 	}
-	a, err := part.take(ctx, Task{Prompt: "run " + j.run.ID, question: &question{store.KindReview, agent.ReviewQuestion(asked, string(diff.text)), take}}, candidate)
+	a, err := part.take(ctx, Task{Prompt: "run " + j.run.ID, question: &question{store.KindReview, agent.ReviewQuestion(asked, diff), take}}, candidate)
 	if err != nil {
 		return nil, err
 	}

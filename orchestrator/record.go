@@ -24,7 +24,7 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 	var preparing errgroup.Group
 	preparing.Go(func() error { return j.equip(ctx) })
 	preparing.Go(func() error {
-		run.Subject = fmt.Sprintf("%.4000s", secrets.NewRedactor(j.secrets).Redact(run.Subject))
+		run.Subject = storableSubject(run.Subject, j.secrets)
 		return nil
 	})
 	db, err := j.store(ctx)
@@ -49,16 +49,21 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 	run.ImageDigest, run.Weakenings = j.settings.ImageDigest, j.settings.Weakenings()
 	run.PartOf, run.Part = j.partOf, j.name
 	run.Baseline, run.Hidden = j.baseline.ID, store.PathsOf(j.baseline.Hidden)
-	if err := db.Add(ctx, run, j.settings, j.work.name()); err != nil {
+	add := db.Add
+	if run.ID = j.queued; run.ID != "" {
+		add = db.Claim
+	}
+	if err := add(ctx, run, j.settings, j.work.name()); err != nil {
 		return nil, err
 	}
+	j.timeline.Keep(j.home.logs(run.ID))
 	if j.run, j.unrecorded = run, true; j.onRecord != nil {
 		j.onRecord(run)
 	}
 
 	verdict, err := judge(ctx)
 	if err == nil && verdict == store.Verified && j.settings.Review != nil && len(run.Files) > 0 {
-		err = j.review(ctx)
+		j.review(ctx)
 	}
 	if j.partOf == "" {
 		run.Usage = j.account.Usage()
@@ -79,6 +84,10 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 	}
 	j.unrecorded = false
 	return run, err
+}
+
+func storableSubject(subject string, known secrets.Values) string {
+	return fmt.Sprintf("%.4000s", secrets.NewRedactor(known).Redact(subject))
 }
 
 // describeChange records a candidate, and how it differs from the baseline.
@@ -117,4 +126,12 @@ func storable(path string) string {
 		return path
 	}
 	return strconv.Quote(path)
+}
+
+// actualPath undoes storable.
+func actualPath(stored string) string {
+	if path, err := strconv.Unquote(stored); err == nil && !utf8.ValidString(path) {
+		return path
+	}
+	return stored
 }

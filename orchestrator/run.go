@@ -35,7 +35,7 @@ type Task struct {
 	Expect string
 
 	Plan *Plan
-	// Approve is shown a new plan. Unless it agrees, nothing starts.
+	// Approve is shown a plan that needs approval. Unless it agrees, nothing starts.
 	Approve func(*Preview) bool
 	// Resume, if set, is the run of a plan to go on with.
 	Resume *Run
@@ -52,6 +52,8 @@ type Task struct {
 
 func (t Task) isPlan() bool { return t.Plan != nil || t.Resume != nil }
 
+var errUnexpected = problem.New(problem.Usage, "the task, the files or the settings have changed since that fingerprint was made").Hint("look again with --dry-run")
+
 // Run lets an agent change a copy of the baseline, and judges what it leaves.
 func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Run, error) {
 	a, err := o.assign(ctx, request, task)
@@ -59,16 +61,16 @@ func (o *Orchestrator) Run(ctx context.Context, request Request, task Task) (*Ru
 		return nil, err
 	}
 	defer a.close(ctx)
-	if task.Expect != "" || task.isPlan() {
+	if task.Expect != "" || a.unapproved {
 		switch preview, err := a.preview(ctx); {
 		case err != nil:
 			return nil, err
 		case task.Expect != "" && preview.Digest != task.Expect:
-			return nil, problem.New(problem.Usage, "the task, the files or the settings have changed since that digest was made").Hint("look again with --dry-run")
-		case task.Plan != nil && (task.Approve == nil || !task.Approve(preview)):
+			return nil, errUnexpected
+		case a.unapproved && (task.Approve == nil || !task.Approve(preview)):
 			return nil, cmp.Or(context.Cause(ctx), error(problem.New(problem.Usage, "the plan is not approved, so nothing was started").
-				Hint("approve just this with --expect %s, or whatever the file holds with --yes", preview.Digest)))
-		case task.Plan != nil:
+				Hint("approve just this with --expect %s, or whatever it is with --yes", preview.Digest)))
+		case a.unapproved:
 			a.started = time.Now()
 		}
 	}
@@ -91,7 +93,7 @@ func (a *assignment) perform(ctx context.Context) (*Run, error) {
 		run.Kind, judge = task.question.kind, a.ask
 	case task.isPlan():
 		plan := a.settings.Plan
-		run.Kind, run.Subject, run.Tasks, judge = store.KindPlan, cmp.Or(plan.Goal, phrase.Count(len(plan.Tasks), "task")), tasksOf(plan, task.Resume), a.carryOut
+		run.Kind, run.Subject, run.Tasks, judge = store.KindPlan, subjectOf(plan), tasksOf(plan, task.Resume), a.carryOut
 	case task.Attempts > 1:
 		run.Attempts, judge = task.attempts(), a.compete
 	}

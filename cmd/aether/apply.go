@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -18,16 +19,19 @@ func applyCommand(s *session) *cli.Command {
 		Usage:       "write a verified run's change to your files",
 		UsageText:   "aether apply [flags] [RUN]",
 		Description: "If you have edited the tree since the run, the change is merged, gated and checked again first.",
-		Flags:       []cli.Flag{toggle("unverified", "apply a change on which no check ran"), toggle("accept-tests", "apply one that passes only with its own edits to the tests"), jsonFlag()},
+		Flags:       []cli.Flag{toggle("unverified", "apply a change on which no check ran"), toggle("accept-tests", "apply one that passes only with its own edits to the tests"), expectFlag(), jsonFlag()},
 		Action: s.onRun(func(c *cli.Context, before *orchestrator.Run) error {
-			leave := orchestrator.Leave{Unverified: c.Bool("unverified"), AcceptTests: c.Bool("accept-tests")}
-			if before.Verdict == store.TestsChanged && before.Status != store.Applied && !leave.AcceptTests && canAsk() {
-				if err := s.writeDiff(c, os.Stderr, before, before.Tests.Files, true, ui.StyleFor(os.Stderr)); err != nil {
+			d := decision(store.Apply, c.String("expect"))
+			d.Leave = orchestrator.Leave{Unverified: c.Bool("unverified"), AcceptTests: c.Bool("accept-tests")}
+			if before.Verdict == store.TestsChanged && before.Status != store.Applied && !d.Leave.AcceptTests && canAsk() {
+				shown, err := s.Dossier(c.Context, before.ID)
+				if err := cmp.Or(err, s.writeDiff(c, os.Stderr, before, before.Tests.Files, true, ui.StyleFor(os.Stderr))); err != nil {
 					return err
 				}
-				leave.AcceptTests = confirm(c.Context, "\nThe change passes only with these edits to the tests. Apply it?")
+				d.Fingerprint = cmp.Or(d.Fingerprint, shown.Fingerprint)
+				d.Leave.AcceptTests = confirm(c.Context, "\nThe change passes only with these edits to the tests. Apply it?")
 			}
-			run, err := s.Apply(c.Context, before, ".", leave)
+			run, err := s.Decide(c.Context, before, d)
 			switch {
 			case err != nil:
 				if run != nil && run.Merge != nil && run.Status != store.Applied {

@@ -35,6 +35,10 @@ func junitFlag() cli.Flag { return single("", "junit", "write a JUnit report to 
 func jsonFlag() cli.Flag  { return toggle("json", "print one JSON document") }
 func applyFlag() cli.Flag { return toggle("apply", "apply the change if it is verified") }
 
+func expectFlag() cli.Flag {
+	return single("", "expect", "refuse unless show would still give `FINGERPRINT`")
+}
+
 func baseFlag() cli.Flag {
 	return single(sandboxCategory, "base", "take the baseline and the settings from the commit `REV`")
 }
@@ -66,7 +70,7 @@ func sandboxFlags() []cli.Flag {
 // boundFlags say where a change may go, and what judges it.
 func boundFlags() []cli.Flag {
 	return []cli.Flag{
-		repeatable(judgeCategory, "scope", "allow changes only to paths that match `GLOB`"),
+		scopeFlag(),
 		repeatable(judgeCategory, "check", "run only the check `NAME`"),
 		repeatable(judgeCategory, "check-cmd", "run `WORDS` as a check, here and with no shell"),
 	}
@@ -74,13 +78,21 @@ func boundFlags() []cli.Flag {
 
 func judgeFlags() []cli.Flag {
 	return append(boundFlags(),
-		single(judgeCategory, "check-timeout", "stop a check after `TIME` (default: 30m)"),
+		checkTimeoutFlag(),
 		toggleIn(judgeCategory, "accept-tests", "verify a change though it passes only with its own edits to the tests"),
 		toggleIn(judgeCategory, "prove", "require that the change's new tests fail on the baseline's code"),
 		toggleIn(judgeCategory, "review", "have a second agent review the verified change; an objection stops --apply"),
 		single(judgeCategory, "reviewer", "review with the agent `NAME` (default: the run's own)"),
 		junitFlag(),
 	)
+}
+
+func scopeFlag() cli.Flag {
+	return repeatable(judgeCategory, "scope", "allow changes only to paths that match `GLOB`")
+}
+
+func checkTimeoutFlag() cli.Flag {
+	return single(judgeCategory, "check-timeout", "stop a check after `TIME` (default: 30m)")
 }
 
 func timeoutFlag() cli.Flag {
@@ -92,15 +104,20 @@ func promptFlags() []cli.Flag {
 	return append(modelFlags(), toggleIn(agentCategory, "interactive", "open the agent's own interface", "i"))
 }
 
-func modelFlags() []cli.Flag {
+func budgetFlags() []cli.Flag {
 	return []cli.Flag{
+		single(agentCategory, "max-tokens", "stop the agent after `N` tokens, such as 500k"),
+		single(agentCategory, "max-requests", "stop the agent after `N` requests"),
+	}
+}
+
+func modelFlags() []cli.Flag {
+	return append([]cli.Flag{
 		repeatable(agentCategory, "agent", "`NAME` is claude, codex, gemini, opencode, or one from config.toml"),
 		single(agentCategory, "model", "the model's `NAME`, as that agent takes it"),
 		single(agentCategory, "base-url", "the `URL` of a gateway or a local model, as that agent takes it"),
-		single(agentCategory, "max-tokens", "stop the agent after `N` tokens, such as 500k"),
-		single(agentCategory, "max-requests", "stop the agent after `N` requests"),
 		single(agentCategory, "prompt-file", "read the prompt from `FILE`"),
-	}
+	}, budgetFlags()...)
 }
 
 // request gathers the flags that a command has. One that it lacks reads as unset.

@@ -26,12 +26,17 @@ func lsCommand(s *session) *cli.Command {
 			if c.Bool("all") {
 				dir = ""
 			}
-			runs, err := s.List(c.Context, dir, int(c.Uint("limit")))
+			if s.json {
+				runs, err := s.List(c.Context, dir, int(c.Uint("limit")))
+				if err != nil {
+					return err
+				}
+				return s.printJSON(store.List[*orchestrator.Run](runs))
+			}
+			runs, err := s.Entries(c.Context, dir, store.Query{Limit: int(c.Uint("limit"))})
 			switch {
 			case err != nil:
 				return err
-			case s.json:
-				return s.printJSON(store.List[*orchestrator.Run](runs))
 			case len(runs) == 0:
 				fmt.Fprintln(os.Stderr, "There are no runs here yet. Start one with: aether run \"PROMPT\"")
 				return nil

@@ -58,6 +58,7 @@ func main() {
 
 func execute(ctx context.Context, args []string) int {
 	s := &session{progress: ui.NewProgress(os.Stderr)}
+	s.observer = s.progress
 	app := newApp(s)
 	ordered, err := s.readArguments(app, args)
 	if err == nil {
@@ -108,7 +109,8 @@ func newApp(s *session) *cli.App {
 		Commands: []*cli.Command{
 			runCommand(s), planCommand(s), verifyCommand(s), execCommand(s), lsCommand(s), showCommand(s), diffCommand(s), logsCommand(s),
 			applyCommand(s), undoCommand(s), stopCommand(s), rmCommand(s), initCommand(s), trustCommand(s), doctorCommand(s), gcCommand(s),
-			imageCommand(s), seccompCommand(s), receiptCommand(s), keyCommand(s), skillCommand(s), versionCommand(s),
+			imageCommand(s), seccompCommand(s), receiptCommand(s), keyCommand(s), skillCommand(s),
+			serveCommand(s), mcpCommand(s), telegramCommand(s), versionCommand(s),
 		},
 		HideVersion:               true,
 		HideHelpCommand:           true,

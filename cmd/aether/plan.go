@@ -72,6 +72,12 @@ func (s *session) writePlan(plan *orchestrator.Plan, file string) error {
 
 // planTask completes a task that is a plan, new or resumed.
 func (s *session) planTask(c *cli.Context, task orchestrator.Task) (_ orchestrator.Task, err error) {
+	task.Approve = func(preview *orchestrator.Preview) bool {
+		if ui.Plan(os.Stderr, ui.StyleFor(os.Stderr), preview) != nil {
+			return false
+		}
+		return c.Bool("yes") || task.Expect != "" || canAsk() && confirm(c.Context, "Start this plan?")
+	}
 	others := []string{"continue", "interactive", "prompt-file", "attempts"}
 	switch i := slices.IndexFunc(others, c.IsSet); {
 	case c.IsSet("plan") && c.IsSet("resume") || c.Args().Present() || s.hasDashes:
@@ -90,12 +96,6 @@ func (s *session) planTask(c *cli.Context, task orchestrator.Task) (_ orchestrat
 	}
 	defer file.Close()
 	task.Plan, err = config.ReadPlan(c.String("plan"), file)
-	task.Approve = func(preview *orchestrator.Preview) bool {
-		if ui.Plan(os.Stderr, ui.StyleFor(os.Stderr), preview) != nil {
-			return false
-		}
-		return c.Bool("yes") || task.Expect != "" || canAsk() && confirm(c.Context, "Start this plan?")
-	}
 	return task, err
 }
 

@@ -107,7 +107,34 @@ func TestAFailedTaskStopsOnlyThoseThatNeedIt(t *testing.T) {
 	if checks := w.json(0, "show", run.Tasks[4].ID).Checks; len(checks) != 1 {
 		t.Errorf("a task that names one check had %v", checks)
 	}
-	w.aether(exitRefused, "apply")
+	w.expect(w.try("apply"), exitRefused, "not done without bad", "--resume")
+	if partial := w.json(0, "verify", run.ID); !strings.HasPrefix(partial.Subject, "without bad") || !strings.Contains(fmt.Sprint(partial.Weakenings), "stray") {
+		t.Errorf("part of a plan passes for the whole: %+v", partial)
+	}
+	// A check that one task names is not the others', but is the whole's.
+	run = w.json(exitFailed, "run", append(w.plan(task("bad", "touch bad", "scope = 'bad'"), task("tidy", "touch t", "scope = 't'", "checks = 'lint'")), "--check", "test")...)
+	w.expectParts(run, "bad verified, tidy verified")
+}
+
+func TestApprovalCoversAPlansAgents(t *testing.T) {
+	w := newWorld(t, "native", passingCheck)
+	w.serve()
+	sleeper := testenv.NewSleeper()
+	w.agents(map[string]string{"bot": "echo approved >x"})
+	edit := func(script string) { w.sh("sed -i '" + script + "' ../state/config.toml") }
+	flags := append([]string{"run"}, w.plan(task("slow", sleeper.Command(), "scope = 'x'"), "[tasks.x]\nprompt = 'go'\nagent = 'bot'")...)
+	before := w.aether(0, append(flags, "--dry-run")...).stdout
+	p := w.start(flags...)
+	testenv.Until(t, "the first task is at work", sleeper.Alive)
+	edit("s/approved/other/")
+	if w.aether(0, append(flags, "--dry-run")...).stdout == before {
+		t.Error("the fingerprint has not changed")
+	}
+	id := w.json(0, "show").ID
+	w.aether(0, "stop", w.json(0, "show").Tasks[0].ID)
+	w.expect(p.wait(), exitFailed)
+	w.expect(w.try("diff", id), 0, "+approved")
+	w.expect(w.try("run", "--resume", id), exitUsage, "not approved")
 }
 
 func TestTasksThatBreakOnlyTogether(t *testing.T) {
@@ -207,9 +234,9 @@ func TestTheSmallestVerifiedAttemptWins(t *testing.T) {
 	w := newWorld(t, "native", `printf '[checks.test]\nrun = "grep -q right a"\n' >aether.toml`)
 	w.serve()
 	sleeper := testenv.NewSleeper()
-	w.agents(map[string]string{"long": "seq 9 >>a; echo right >>a", "short": "seq 2 >>a; echo right >>a", "wrong": "echo wrong >>a", "idle": "true", "slow": sleeper.Command()})
-	run := w.json(0, "run", "mend it", "--repair", "0", "--agent", "long", "--agent", "wrong", "--agent", "short", "--agent", "idle")
-	if w.expectParts(run, "attempt 1 verified, attempt 2 failed, attempt 3 verified, attempt 4 unchanged"); run.Leader != run.Attempts[2].ID || run.Files[0].Added != 3 {
+	w.agents(map[string]string{"long": "seq 9 >>a; echo right >>a", "short": "seq 2 >>a; echo right >>a", "wrong": "echo wrong >>a", "idle": "true", "junk": "echo right >>a; head -c 999 /dev/zero >junk", "slow": sleeper.Command()})
+	run := w.json(0, "run", "mend it", "--repair", "0", "--agent", "long", "--agent", "wrong", "--agent", "short", "--agent", "idle", "--agent", "junk")
+	if w.expectParts(run, "attempt 1 verified, attempt 2 failed, attempt 3 verified, attempt 4 unchanged, attempt 5 verified"); run.Leader != run.Attempts[2].ID || run.Files[0].Added != 3 {
 		t.Errorf("got %+v", run)
 	}
 	w.expect(w.try("show"), 0, "winner, short, 1 file, 3 lines", "long, 1 file, 10 lines")
@@ -234,11 +261,12 @@ func TestOneBudgetHoldsForAWholePlan(t *testing.T) {
 	}
 	run := w.json(exitFailed, "run", append(w.plan(tasks...), "--agent", "scripted", "--base-url", url, "--max-requests", "5", "--jobs", "1")...)
 	w.expectParts(run, "x verified, y verified, z agent-failed")
-	w.json(exitFailed, "run", "--resume", run.ID)
+	again := w.json(exitFailed, "run", "--resume", run.ID)
+	w.expect(w.try("run", "--resume", run.ID), exitUsage, "resumed already, as "+again.ID)
 	if len(model.Requests()) != 5 || run.Usage.Requests != 5 {
 		t.Errorf("the model had %d requests, and the run counts %d", len(model.Requests()), run.Usage.Requests)
 	}
-	if resumed := w.json(0, "run", "--resume", run.ID, "--max-requests", "7"); resumed.Usage.Requests != 7 {
+	if resumed := w.json(0, "run", "--resume", again.ID, "--max-requests", "7"); resumed.Usage.Requests != 7 {
 		t.Errorf("got %+v", resumed.Usage)
 	}
 }
@@ -248,7 +276,8 @@ func TestAnObjectionStopsOnlyTheAutomaticApply(t *testing.T) {
 	w.serve()
 	w.agents(map[string]string{
 		"harsh": "grep -q '^+two'; grep -q two a; echo a: too short; echo VERDICT: object", "kind": "echo VERDICT: approve",
-		"vague": "echo VERDICT: approve; echo or maybe not",
+		"thorough": "grep -q '^touch asked-first'; echo VERDICT: approve",
+		"vague":    "echo VERDICT: approve; echo or maybe not",
 	})
 	review := func(reviewer string, more ...string) result {
 		return w.try(slices.Concat([]string{"run", "--apply", "--reviewer", reviewer}, more, []string{"--", "sh", "-c", "echo two >a"})...)
@@ -264,6 +293,12 @@ func TestAnObjectionStopsOnlyTheAutomaticApply(t *testing.T) {
 	w.aether(0, "apply")
 	w.aether(0, "undo")
 	w.expect(review("kind"), 0, "applied", "approved")
+
+	// A follow-up is reviewed against all that was asked.
+	first := w.json(0, "run", "--reviewer", "thorough", "--", "touch", "asked-first")
+	if second := w.json(0, "run", "--continue", first.ID, "--", "touch", "b"); second.Review.Opinion != store.Approved {
+		t.Errorf("got %+v", second.Review)
+	}
 }
 
 func TestAnInvalidProposalGoesBackOnce(t *testing.T) {

@@ -40,7 +40,7 @@ func runCommand(s *session) *cli.Command {
 			single(agentCategory, "continue", "follow up on `RUN`: its change, settings and conversation"),
 			repeatable(agentCategory, "read", "show the agent only files that match `GLOB`"),
 			toggle("dry-run", "show what the agent would be given, and start nothing"),
-			single("", "expect", "run only if --dry-run would still give `DIGEST`"),
+			single("", "expect", "run only if --dry-run would still give `FINGERPRINT`"),
 			applyFlag(), jsonFlag(),
 		}),
 		Action: s.action(math.MaxInt, func(c *cli.Context) error {

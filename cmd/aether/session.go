@@ -18,7 +18,8 @@ import (
 // session is one use of the command line.
 type session struct {
 	progress  *ui.Progress
-	command   []string // what followed "--"
+	observer  orchestrator.Observer // the progress, unless a command has chosen another
+	command   []string              // what followed "--"
 	hasDashes bool
 	json      bool
 	printed   bool // the JSON document
@@ -38,7 +39,7 @@ func (s *session) action(maxOperands int, do cli.ActionFunc) cli.ActionFunc {
 				return usage(c.Command, "--junit: %v", err)
 			}
 		}
-		if s.Orchestrator, err = orchestrator.Open(c.Context, s.progress); err != nil {
+		if s.Orchestrator, err = orchestrator.Open(c.Context, s.observer); err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, s.Close()) }()
@@ -83,8 +84,7 @@ func (s *session) printJSON(document any) error {
 }
 
 func (s *session) summary(run *orchestrator.Run, full bool) ui.Summary {
-	tail := func(log string, lines int) ([]string, error) { return s.LogExcerpt(run, log, lines) }
-	return ui.Summary{Run: run, Style: ui.StyleFor(os.Stdout), Tail: tail, Full: full}
+	return ui.Summary{Run: run, Style: ui.StyleFor(os.Stdout), Tail: s.LogExcerpt, Full: full}
 }
 
 // say prints a document as JSON, or else one line about it.
@@ -94,6 +94,11 @@ func (s *session) say(document any, format string, args ...any) error {
 	}
 	_, err := fmt.Printf(format+"\n", args...)
 	return err
+}
+
+// decision is one by the user of this command line. A fingerprint of "" takes the run as it is.
+func decision(action store.Action, fingerprint string) orchestrator.Decision {
+	return orchestrator.Decision{Action: action, Fingerprint: fingerprint, Front: orchestrator.CommandLine, By: fmt.Sprint("uid ", os.Getuid()), Dir: "."}
 }
 
 // conclude ends run and verify: it applies the change if that was asked for, and prints the run.
@@ -106,7 +111,7 @@ func (s *session) conclude(c *cli.Context, run *orchestrator.Run, err error) err
 		err = problem.New(problem.Refused, "the review does not approve, so nothing was written").Hint("if you disagree, run `aether apply %s`", run.ID)
 	} else if wanted {
 		var applied *orchestrator.Run
-		applied, err = s.Apply(c.Context, run, ".", orchestrator.Leave{})
+		applied, err = s.Decide(c.Context, run, decision(store.Apply, ""))
 		run = cmp.Or(applied, run)
 	}
 	err = cmp.Or(err, s.writeJUnit(c, run))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -15,17 +16,20 @@ func showCommand(s *session) *cli.Command {
 		UsageText: "aether show [flags] [RUN]",
 		Flags:     []cli.Flag{toggle("markdown", "print it for a pull request or a job's summary"), junitFlag(), jsonFlag()},
 		Action: s.onRun(func(c *cli.Context, run *orchestrator.Run) error {
-			switch err := s.writeJUnit(c, run); {
+			dossier, err := s.Dossier(c.Context, run.ID)
+			summary := s.summary(dossier.Run, true)
+			summary.Fingerprint, summary.Decisions = dossier.Fingerprint, dossier.Decisions
+			switch err := cmp.Or(err, s.writeJUnit(c, run)); {
 			case err != nil:
 				return err
 			case s.json && c.Bool("markdown"):
 				return usage(c.Command, "give only one of --json and --markdown")
 			case s.json:
-				return s.printJSON(run)
+				return s.printJSON(dossier)
 			case c.Bool("markdown"):
-				return s.summary(run, true).Markdown(os.Stdout)
+				return summary.Markdown(os.Stdout)
 			}
-			return s.summary(run, true).Write(os.Stdout)
+			return summary.Write(os.Stdout)
 		}),
 	}
 }

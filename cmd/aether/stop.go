@@ -14,11 +14,11 @@ func stopCommand(s *session) *cli.Command {
 		UsageText: "aether stop [flags] [RUN]",
 		Flags:     []cli.Flag{jsonFlag()},
 		Action: s.onRun(func(c *cli.Context, before *orchestrator.Run) error {
-			run, err := s.Stop(c.Context, before)
+			run, err := s.Decide(c.Context, before, decision(store.Stop, ""))
 			switch {
 			case err != nil:
 				return err
-			case before.Status != store.Running || run.Status != store.Interrupted:
+			case !before.Status.IsLive() || run.Status != store.Interrupted:
 				return s.say(run, "run %s had already ended: it is %s", run.ID, run.Status)
 			}
 			return s.say(run, "stopped %s; see what it left with `aether show %[1]s`", run.ID)

@@ -4,6 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"aether/internal/phrase"
+	"aether/internal/store"
 	"aether/orchestrator"
 )
 
@@ -13,7 +14,7 @@ func undoCommand(s *session) *cli.Command {
 		Usage:       "take an applied change out of your files again",
 		UsageText:   "aether undo [flags] [RUN]",
 		Description: "Without RUN, the run that was applied last. Its files must still be as it left them.",
-		Flags:       []cli.Flag{jsonFlag()},
+		Flags:       []cli.Flag{expectFlag(), jsonFlag()},
 		Action: s.action(1, func(c *cli.Context) (err error) {
 			var run *orchestrator.Run
 			if c.Args().Present() {
@@ -22,7 +23,7 @@ func undoCommand(s *session) *cli.Command {
 				run, err = s.LastApplied(c.Context, ".")
 			}
 			if err == nil {
-				run, err = s.Undo(c.Context, run, ".")
+				run, err = s.Decide(c.Context, run, decision(store.Undo, c.String("expect")))
 			}
 			if err != nil {
 				return err

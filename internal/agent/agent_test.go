@@ -137,3 +137,12 @@ func TestNotesAreReadWithWhatTheyImport(t *testing.T) {
 		t.Errorf("got %q", docs)
 	}
 }
+
+func TestPlanIn(t *testing.T) {
+	const plan = "a = \"\"\"\n```go\nx\n```\n\"\"\"\n"
+	for _, answer := range []string{"Here:\n```toml\n" + plan + "```\nThen:\n```sh\nls\n```\n", "```\n" + plan + "```"} {
+		if got := strings.TrimLeft(PlanIn(answer), "\n"); got != plan {
+			t.Errorf("%q gives %q", answer, got)
+		}
+	}
+}

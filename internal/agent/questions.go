@@ -36,17 +36,22 @@ needs = ["other-task"]                  # optional
 	}), goal)
 }
 
-var tomlBlock = regexp.MustCompile("(?ms)^```(?:toml)?[ \t]*\r?\n(.*)^```")
-
-// PlanIn returns the TOML in an answer. Prompts may have fences of their own, so it takes the outermost.
+// PlanIn returns the first fenced block of an answer, or all of it if it has none. A fence within a prompt's long string does not end the block.
 func PlanIn(answer string) string {
-	if at := strings.Index(answer, "```toml"); at >= 0 {
-		answer = answer[at:]
+	_, rest, isFenced := strings.Cut(answer, "```toml")
+	if !isFenced {
+		if _, rest, isFenced = strings.Cut("\n"+answer, "\n```\n"); !isFenced {
+			return answer
+		}
 	}
-	if match := tomlBlock.FindStringSubmatch(answer); match != nil {
-		return match[1]
+	var block strings.Builder
+	for line := range strings.Lines(rest) {
+		if strings.HasPrefix(line, "```") && (strings.Count(block.String(), `"""`)+strings.Count(block.String(), "'''"))%2 == 0 {
+			break
+		}
+		block.WriteString(line)
 	}
-	return answer
+	return block.String()
 }
 
 // ReviewQuestion asks whether a change does what a task called for.

@@ -40,6 +40,14 @@ type File struct {
 	Agents     map[string]Agent
 	Retention  Retention
 	Catalogues []string
+	Telegram   Telegram
+}
+
+// Telegram is how the user's bot is reached, and what it may do.
+type Telegram struct {
+	Decisions  bool // it offers buttons
+	BaseURL    string
+	KeyCommand []string
 }
 
 // Opener opens a file that a settings file names.
@@ -53,6 +61,9 @@ func ReadUser(name string, content io.Reader, open Opener) (File, error) {
 	err := read(name, content, keys{
 		"sandbox": sandbox.read, "scope": file.scopeKeys().read, "agent": one(&file.Agent, asIs), "agents": file.readAgents,
 		"skills": keys{"catalogues": list(&file.Catalogues, ParseCatalogue)}.read, "gc": file.Retention.keys().read,
+		"telegram": keys{
+			"decisions": onOrOff(func(on bool) { file.Telegram.Decisions = on }), "base_url": one(&file.Telegram.BaseURL, parseURL), "key_command": command(&file.Telegram.KeyCommand, nil),
+		}.read,
 	})
 	return file, err
 }
@@ -102,11 +113,13 @@ func (l *layer) scopeKeys() keys {
 	return keys{
 		"write":  list(&l.write, fromRoot),
 		"public": list(&l.public, fromRoot),
-		"hide":   list(&l.hide, func(text string) (string, error) { return pattern.ParseHide(text, "") }),
+		"hide":   list(&l.hide, hideFromRoot),
 	}
 }
 
 func fromRoot(text string) (string, error) { return pattern.Parse(text, "") }
+
+func hideFromRoot(text string) (string, error) { return pattern.ParseHide(text, "") }
 
 // variables reads a table of literal values as NAME=value.
 func variables(env *[]string) func(value) error {

@@ -160,8 +160,8 @@ func (s *Settings) Adopt(plan *Plan) error {
 	all := slices.Clone(s.Checks)
 	for _, task := range plan.Tasks {
 		for _, wanted := range task.Scope {
-			if !s.Scope.Includes(wanted) {
-				return problem.New(problem.Usage, "the task %s has the scope %q, which is not within the run's: %s", task.Name, wanted, strings.Join(s.Scope, ", ")).
+			if !s.WriteScope().Includes(wanted) {
+				return problem.New(problem.Usage, "the task %s has the scope %q, which is not within the run's: %s", task.Name, wanted, strings.Join(s.WriteScope(), ", ")).
 					Hint("narrow the task's scope, or widen the run's with --scope")
 			}
 		}
@@ -173,7 +173,7 @@ func (s *Settings) Adopt(plan *Plan) error {
 			if err != nil {
 				return fmt.Errorf("the task %s: %w", task.Name, err)
 			}
-			all = append(all, check)
+			all, s.TaskChecks = append(all, check), append(slices.Clip(s.TaskChecks), name)
 		}
 	}
 	s.Plan, s.Checks = plan, all
@@ -183,9 +183,10 @@ func (s *Settings) Adopt(plan *Plan) error {
 // ForTask returns the settings for one task of the adopted plan.
 func (s Settings) ForTask(task Task) Settings {
 	// A proof is asked of the whole change, since one task may add the tests for another.
-	if s.TaskScope, s.Prove = task.Scope, false; task.Checks != nil {
-		s.Checks = slices.DeleteFunc(slices.Clone(s.Checks), func(check Check) bool { return !slices.Contains(task.Checks, check.Name) })
-	}
+	s.TaskScope, s.Prove = ifSet(task.Scope, s.TaskScope), false
+	s.Checks = slices.DeleteFunc(slices.Clone(s.Checks), func(check Check) bool {
+		return !slices.Contains(task.Checks, check.Name) && (task.Checks != nil || slices.Contains(s.TaskChecks, check.Name))
+	})
 	return s
 }
 

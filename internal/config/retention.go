@@ -21,13 +21,7 @@ type Retention struct {
 const UndoWindow = 7 * 24 * time.Hour
 
 func (r *Retention) keys() keys {
-	return keys{"older_than": one(&r.OlderThan, parseAge), "max_size": one(&r.MaxSize, parseSize), "auto": func(v value) error {
-		auto, ok := v.raw.(bool)
-		if r.Manual = !auto; !ok {
-			return v.errorf("must be true or false")
-		}
-		return nil
-	}}
+	return keys{"older_than": one(&r.OlderThan, parseAge), "max_size": one(&r.MaxSize, parseSize), "auto": onOrOff(func(on bool) { r.Manual = !on })}
 }
 
 // With returns the retention under these flags, which may be "", and over the defaults.

@@ -44,7 +44,13 @@ type Settings struct {
 	// Review, if set, names the agent that reviews a verified change; "" is the run's own.
 	Review *string `json:"review,omitempty"`
 	Plan   *Plan   `json:"plan,omitempty"`
-	// TaskScope, if set, bounds what a plan's task adds to the work that it started on. Scope still bounds the whole.
+	// Cast is a digest of the agents that the plan was approved for.
+	Cast string `json:"cast,omitempty"`
+	// TaskChecks names those of Checks that are there only because a task asks for them.
+	TaskChecks []string `json:"task_checks,omitempty"`
+	// LeftOut names the plan's tasks whose work is not in the change.
+	LeftOut []string `json:"left_out,omitempty"`
+	// TaskScope, if set, bounds what a request or a plan's task adds to the work that it started on. Scope still bounds the whole.
 	TaskScope pattern.Set `json:"task_scope,omitempty"`
 	// Allowlist has the checks that can be picked by name; Checks, those that run.
 	Allowlist []Check `json:"allowlist"`
@@ -110,6 +116,12 @@ type Flags struct {
 	History, Setup, AcceptTests, Prove    bool
 	Review                                bool
 	Reviewer                              string
+}
+
+// Check reports what is wrong with flags, whatever the settings that they will go over.
+func (f Flags) Check(place Place) error {
+	var s Settings
+	return cmp.Or(s.Override(f, place), s.PickChecks(f, place))
 }
 
 // flagReader keeps the first error among many flags.

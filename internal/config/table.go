@@ -193,3 +193,13 @@ func list[S ~[]string](into *S, parse func(string) (string, error)) func(value) 
 }
 
 func asIs(text string) (string, error) { return text, nil }
+
+func onOrOff(set func(on bool)) func(value) error {
+	return func(v value) error {
+		on, ok := v.raw.(bool)
+		if set(on); !ok {
+			return v.errorf("must be true or false")
+		}
+		return nil
+	}
+}

@@ -62,6 +62,7 @@ func (s Settings) Weakenings() (lines []string) {
 	add("sandboxes had the variables %s", s.Env)
 	add("sandboxes had the host's %s", s.Mounts)
 	add("%s counted as no secret", s.Public)
+	add("it lacks the work of the plan's tasks %s", s.LeftOut)
 	if s.History {
 		lines = append(lines, "sandboxes had the branch's history")
 	}

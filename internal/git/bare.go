@@ -180,7 +180,7 @@ func (b *Bare) Diff(ctx context.Context, from, to tree.ID, forReading bool, path
 		style = "--find-renames"
 	}
 	readable := b.with("GIT_CONFIG_PARAMETERS='core.quotePath="+strconv.FormatBool(!forReading)+"'", "GIT_LITERAL_PATHSPECS=1")
-	if len(paths) > 1000 || slices.ContainsFunc(paths, func(path string) bool { return path[0] == '"' }) { // too many for a command line, or quoted
+	if len(paths) > 1000 { // too many for a command line
 		paths = nil
 	}
 	return readable.stream(ctx, nil, out, append([]string{"diff-tree", "-r", "-p", style, from.String(), to.String(), "--"}, paths...)...)

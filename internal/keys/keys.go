@@ -32,7 +32,11 @@ var Usual = map[string][]Variable{
 	"anthropic": {{Name: "ANTHROPIC_API_KEY"}, {Name: "ANTHROPIC_AUTH_TOKEN", Bearer: true}},
 	"openai":    {{Name: "OPENAI_API_KEY"}, {Name: "CODEX_API_KEY"}},
 	"gemini":    {{Name: "GEMINI_API_KEY"}, {Name: "GOOGLE_API_KEY"}, {Name: "GOOGLE_GENERATIVE_AI_API_KEY"}},
+	Telegram:    {{Name: "TELEGRAM_BOT_TOKEN"}},
 }
+
+// Telegram is the provider of the bot's token.
+const Telegram = "telegram"
 
 // Sources are where one agent's key may be. A command, being the user's explicit choice, is the only one if it is set.
 type Sources struct {

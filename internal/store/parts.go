@@ -19,6 +19,11 @@ type Part struct {
 	Lines      int   `json:"lines"`
 	Tokens     int64 `json:"tokens,omitempty"`
 	DurationMS int64 `json:"duration_ms"`
+	// Binaries counts the files among them that have no lines.
+	Binaries int `json:"binaries,omitempty"`
+	// Done says that a task's work is in the plan's change.
+	Done  bool     `json:"done,omitempty"`
+	Needs []string `json:"needs,omitempty"`
 	// On names the tasks whose work it started on.
 	On []string `json:"on,omitempty"`
 }
@@ -29,6 +34,16 @@ func (r *Run) Parts() []Part {
 		return r.Tasks
 	}
 	return r.Attempts
+}
+
+// Undone names the tasks whose work is not in the change of a plan's run.
+func (r *Run) Undone() (names []string) {
+	for _, task := range r.Tasks {
+		if !task.Done {
+			names = append(names, task.Name)
+		}
+	}
+	return names
 }
 
 // Opinion is how a review ended.

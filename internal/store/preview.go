@@ -21,6 +21,7 @@ type Preview struct {
 	Setup        string             `json:"setup,omitempty"`
 	History      bool               `json:"history,omitempty"`
 	Seccomp      string             `json:"seccomp"`
+	Weakenings   List[string]       `json:"weakenings"`
 	Agent        string             `json:"agent"`
 	Model        string             `json:"model,omitempty"`
 	Endpoint     string             `json:"endpoint,omitempty"`
@@ -32,7 +33,7 @@ type Preview struct {
 // PlannedTask is a plan's task, with what the run decides for it filled in.
 type PlannedTask struct {
 	config.Task
-	Planned  List[PlannedCheck] `json:"checks"`
+	Planned  List[PlannedCheck] `json:"planned_checks"`
 	Model    string             `json:"model,omitempty"`
 	Endpoint string             `json:"endpoint,omitempty"`
 }

@@ -14,6 +14,8 @@ type Status string
 
 // The statuses of a run.
 const (
+	Proposed     Status = "proposed" // a submitted plan, until it is approved
+	Queued       Status = "queued"
 	Running      Status = "running"
 	Verified     Status = "verified"
 	Applied      Status = "applied"
@@ -27,6 +29,15 @@ const (
 	Errored      Status = "error"
 	Interrupted  Status = "interrupted"
 )
+
+// Statuses has them all.
+var Statuses = []Status{Proposed, Queued, Running, Verified, Applied, Undone, Unchanged, Failed, Unverified, TestsChanged, Rejected, AgentFailed, Errored, Interrupted}
+
+// IsPending reports whether a run has been submitted, and has not started.
+func (s Status) IsPending() bool { return s == Proposed || s == Queued }
+
+// IsLive reports whether a run has yet to end.
+func (s Status) IsLive() bool { return s.IsPending() || s == Running }
 
 // Kind says where a run's change came from.
 type Kind string
@@ -117,6 +128,8 @@ type Run struct {
 	Review *Review `json:"review,omitempty"`
 	// Usage is that of the run's agent and of all its parts.
 	Usage broker.Usage `json:"usage,omitzero"`
+	// Preview is what a submitted plan is approved for, until it starts.
+	Preview *Preview `json:"preview,omitempty"`
 
 	WrittenAt time.Time `json:"-"` // of the last apply or undo
 	Receipt   []byte    `json:"-"` // if set, it is saved with the run; it is not read back with it

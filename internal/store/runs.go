@@ -20,6 +20,10 @@ const idLength = 6
 
 // Add gives a run its id and stores it. Owner names the work folder that is locked while it runs.
 func (s *Store) Add(ctx context.Context, run *Run, settings config.Settings, owner string) error {
+	return s.insert(ctx, run, settings, owner, nil, "")
+}
+
+func (s *Store) insert(ctx context.Context, run *Run, settings config.Settings, owner string, submission []byte, key string) error {
 	encoded, err := json.Marshal(settings)
 	for err == nil {
 		run.ID = strings.ToLower(rand.Text()[:idLength])
@@ -27,8 +31,9 @@ func (s *Store) Add(ctx context.Context, run *Run, settings config.Settings, own
 		if record, err = json.Marshal(run); err != nil {
 			break
 		}
-		_, err = s.db.ExecContext(ctx, "INSERT INTO runs (id, repository, status, owner, record, settings) VALUES (?, ?, ?, ?, ?, ?)",
-			run.ID, run.Repository, run.Status, owner, record, encoded)
+		_, err = s.db.ExecContext(ctx, "INSERT INTO runs (id, repository, status, owner, record, settings, submission, submission_key) "+
+			"VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, '')) ON CONFLICT (submission_key) WHERE submission_key NOT NULL DO NOTHING",
+			run.ID, run.Repository, run.Status, owner, record, encoded, submission, key)
 		if failure, ok := errors.AsType[sqlite3.Error](err); !ok || failure.ExtendedCode != sqlite3.ErrConstraintUnique {
 			break
 		}
@@ -72,7 +77,7 @@ func (s *Store) Committed(ctx context.Context, token string) (committed bool, er
 
 // Delete forgets a run.
 func (s *Store) Delete(ctx context.Context, id string) error {
-	_, err := s.db.ExecContext(ctx, "DELETE FROM runs WHERE id = ?", id)
+	_, err := s.db.ExecContext(ctx, "DELETE FROM decisions WHERE run = ?; DELETE FROM runs WHERE id = ?", id, id)
 	return err
 }
 
@@ -107,91 +112,35 @@ func (s *Store) ImageIDs(ctx context.Context) ([]string, error) {
 	return s.column(ctx, "SELECT DISTINCT coalesce(CAST(settings AS TEXT) ->> 'image_id', '') FROM runs")
 }
 
-func (s *Store) column(ctx context.Context, query string) (values []string, err error) {
-	rows, err := s.db.QueryContext(ctx, query)
+func (s *Store) column(ctx context.Context, query string) ([]string, error) {
+	return collect(ctx, s, query, nil, func(rows *sql.Rows, value *string) error { return rows.Scan(value) })
+}
+
+// collect reads each row of a query into a T.
+func collect[T any](ctx context.Context, s *Store, query string, values []any, scan func(*sql.Rows, *T) error) (all []T, err error) {
+	// The driver would start a goroutine for each row to watch the context.
+	rows, err := s.db.QueryContext(context.WithoutCancel(ctx), query, values...)
 	if err != nil {
 		return nil, wrap("read runs", err)
 	}
 	defer rows.Close()
 	for rows.Next() {
-		values = append(values, "")
-		if err := rows.Scan(&values[len(values)-1]); err != nil {
+		all = append(all, *new(T))
+		if err := scan(rows, &all[len(all)-1]); err != nil {
 			return nil, wrap("read runs", err)
 		}
 	}
-	return values, wrap("read runs", rows.Err())
+	return all, wrap("read runs", rows.Err())
 }
 
 // Owners returns the id of each run that is recorded as running, by its owner.
 func (s *Store) Owners(ctx context.Context) (map[string]string, error) {
-	rows, err := s.db.QueryContext(ctx, "SELECT owner, id FROM runs WHERE status = 'running'")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
+	pairs, err := collect(ctx, s, "SELECT owner, id FROM runs WHERE status = 'running'", nil, func(rows *sql.Rows, pair *[2]string) error { return rows.Scan(&pair[0], &pair[1]) })
 	owners := map[string]string{}
-	for rows.Next() {
-		var owner, id string
-		if err := rows.Scan(&owner, &id); err != nil {
-			return nil, err
-		}
-		owners[owner] = id
+	for _, pair := range pairs {
+		owners[pair[0]] = pair[1]
 	}
-	return owners, rows.Err()
-}
-
-// Query picks runs. Each field that is set narrows it.
-type Query struct {
-	Repository string
-	IDPrefix   string
-	Whole      bool // only runs that are not part of another
-	PartOf     string
-	Kind       Kind
-	Applied    bool // only applied runs, by when they were applied
-	Limit      int
-}
-
-// Runs returns the runs that a query picks, the newest first.
-func (s *Store) Runs(ctx context.Context, query Query) (runs []*Run, err error) {
-	where, order, values := "1", "number", []any{}
-	if query.Repository != "" {
-		where, values = where+" AND repository = ?", append(values, query.Repository)
-	}
-	if query.IDPrefix != "" {
-		where, values = where+" AND id >= ? AND id < ?", append(values, query.IDPrefix, query.IDPrefix+"~")
-	}
-	if query.Whole || query.PartOf != "" {
-		where, values = where+" AND coalesce(CAST(record AS TEXT) ->> 'part_of', '') = ?", append(values, query.PartOf)
-	}
-	if query.Kind != "" {
-		where, values = where+" AND CAST(record AS TEXT) ->> 'kind' = ?", append(values, query.Kind)
-	}
-	if query.Applied {
-		where, order = where+" AND status = 'applied'", "applied_at"
-	}
-	if query.Limit > 0 {
-		order = fmt.Sprintf("%s DESC LIMIT %d", order, query.Limit)
-	} else {
-		order += " DESC"
-	}
-	rows, err := s.db.QueryContext(ctx, "SELECT repository, record, coalesce(applied_at, 0) FROM runs WHERE "+where+" ORDER BY "+order, values...)
-	if err != nil {
-		return nil, wrap("read runs", err)
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var repository string
-		var record []byte
-		var written int64
-		run := &Run{}
-		if err := errors.Join(rows.Scan(&repository, &record, &written), json.Unmarshal(record, run)); err != nil {
-			return nil, wrap("read runs", err)
-		}
-		run.WrittenAt = time.Unix(0, written)
-		run.Repository = repository // JSON spoils a path that is not UTF-8
-		runs = append(runs, run)
-	}
-	return runs, wrap("read runs", rows.Err())
+	return owners, err
 }
 
 // ErrRemoved says that a run which was there a moment ago has gone.

@@ -37,7 +37,39 @@ var migrations = []string{`
 		digest     TEXT NOT NULL,
 		PRIMARY KEY (repository, digest)
 	) STRICT;`,
-	`ALTER TABLE runs ADD COLUMN receipt BLOB;`,
+	`ALTER TABLE runs ADD COLUMN receipt BLOB;`, `
+	ALTER TABLE runs ADD COLUMN submission BLOB; -- Submission, as JSON, until the run starts
+	ALTER TABLE runs ADD COLUMN submission_key TEXT;
+	CREATE UNIQUE INDEX runs_by_key ON runs (submission_key) WHERE submission_key NOT NULL;
+	-- A list is read from the index of these alone, so its time does not grow with the size of the records.
+	ALTER TABLE runs ADD COLUMN part_of     TEXT    AS (coalesce(CAST(record AS TEXT) ->> 'part_of', ''));
+	ALTER TABLE runs ADD COLUMN kind        TEXT    AS (coalesce(CAST(record AS TEXT) ->> 'kind', ''));
+	ALTER TABLE runs ADD COLUMN subject     TEXT    AS (substr(coalesce(CAST(record AS TEXT) ->> 'subject', ''), 1, 300));
+	ALTER TABLE runs ADD COLUMN agent       TEXT    AS (coalesce(CAST(record AS TEXT) ->> '$.agent.name', ''));
+	ALTER TABLE runs ADD COLUMN started_at  INTEGER AS (coalesce(unixepoch(CAST(record AS TEXT) ->> 'started_at'), 0));
+	ALTER TABLE runs ADD COLUMN duration_ms INTEGER AS (coalesce(CAST(record AS TEXT) ->> 'duration_ms', 0));
+	ALTER TABLE runs ADD COLUMN files       INTEGER AS (coalesce(json_array_length(CAST(record AS TEXT), '$.files'), 0));
+	ALTER TABLE runs ADD COLUMN parts       INTEGER AS (coalesce(json_array_length(CAST(record AS TEXT), '$.tasks'), json_array_length(CAST(record AS TEXT), '$.attempts'), 0));
+	CREATE INDEX runs_listed ON runs (part_of, number, repository, id, status, kind, subject, agent, started_at, duration_ms, files, parts);
+	CREATE INDEX runs_by_status ON runs (status, repository, part_of);
+	CREATE TABLE decisions (
+		number INTEGER PRIMARY KEY,
+		run    TEXT NOT NULL,
+		record BLOB NOT NULL -- Decision, as JSON
+	) STRICT;
+	CREATE INDEX decisions_by_run ON decisions (run);
+	CREATE TABLE pairing (
+		one    INTEGER PRIMARY KEY CHECK (one = 1),
+		record BLOB NOT NULL -- Pairing, as JSON
+	) STRICT;
+	CREATE TABLE buttons (
+		digest      BLOB PRIMARY KEY, -- of its token
+		message     INTEGER NOT NULL,
+		expires     INTEGER NOT NULL, -- seconds
+		run         TEXT NOT NULL,
+		action      TEXT NOT NULL,
+		fingerprint TEXT NOT NULL
+	) STRICT;`,
 }
 
 // Store is the database. What it has written survives a crash or a power cut.

@@ -31,7 +31,7 @@ func TestManyOpenANewDatabaseAtOnce(t *testing.T) {
 	store, err := Open(t.Context(), path)
 	testenv.Must(t, err)
 	defer store.Close()
-	runs, err := store.Runs(t.Context(), Query{Repository: "/caf\xe9"})
+	runs, err := store.Runs(t.Context(), Query{Repositories: []string{"/caf\xe9"}})
 	if err != nil || len(runs) != 16 || runs[0].Repository != "/caf\xe9" {
 		t.Errorf("got %d runs, %v", len(runs), err)
 	}

@@ -148,7 +148,7 @@ func (s *Split) changesChecks(change tree.Change) bool {
 	if s.sources == nil {
 		s.sources = map[string]bool{}
 		for _, other := range s.changes {
-			if (other.Old == nil || other.New == nil) && !isTest(other.Path) {
+			if (other.Old == nil || other.New == nil) && !IsTest(other.Path) {
 				s.sources[stem(other.Path)] = true
 			}
 		}

@@ -17,8 +17,8 @@ var (
 	sourceExtensions = []string{".go", ".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".rs", ".rb", ".java", ".kt", ".c", ".cc", ".cpp", ".sh", ".php"}
 )
 
-// isTest reports whether a file is a test, or the input, helper or expected output of one.
-func isTest(file string) bool {
+// IsTest reports whether a file is a test, or the input, helper or expected output of one.
+func IsTest(file string) bool {
 	folders, name, extension := strings.Split(path.Dir(file), "/"), path.Base(file), path.Ext(file)
 	switch {
 	case testFolder.MatchString(file) || slices.Contains(folders, "snapshots") && !slices.Contains(sourceExtensions, extension):
@@ -32,7 +32,7 @@ func isTest(file string) bool {
 }
 
 func isTestSource(file string) bool {
-	return isTest(file) && slices.Contains(sourceExtensions, path.Ext(file))
+	return IsTest(file) && slices.Contains(sourceExtensions, path.Ext(file))
 }
 
 // reachesOtherTests is how a new test file can keep the old ones from running, or change what they see.

@@ -101,7 +101,7 @@ func skipGroup(text []byte, i int) int {
 // scan reads the items of a module's body, which lies between two offsets.
 func (f *rustFile) scan(text []byte, i, end int, module string, depth int) {
 	f.modules[module], text = end, text[:end]
-	start, header, isTest := -1, -1, false
+	start, header, IsTest := -1, -1, false
 	for i < end {
 		next, isBlank := skipToken(text, i)
 		if isBlank {
@@ -116,7 +116,7 @@ func (f *rustFile) scan(text []byte, i, end int, module string, depth int) {
 			next, start = skipGroup(text, i+2), -1
 		case header < 0 && bytes.HasPrefix(text[i:], []byte("#[")):
 			next = skipGroup(text, i+1)
-			isTest = isTest || testAttribute.Match(text[i:min(next, i+256)])
+			IsTest = IsTest || testAttribute.Match(text[i:min(next, i+256)])
 		case first == '(' || first == '[' || first == '{':
 			next = skipGroup(text, i)
 			fallthrough
@@ -129,13 +129,13 @@ func (f *rustFile) scan(text []byte, i, end int, module string, depth int) {
 			name := strings.Join(strings.Fields(cmp.Or(string(itemName.Find(text[header:i])), string(text[header:i]))), " ")
 			if rest := bytes.TrimLeft(text[next:], " \t"); first == '{' && bytes.HasPrefix(rest, []byte(";")) { // use a::{b};
 				next = end - len(rest) + 1
-			} else if !isTest && first == '{' && strings.HasPrefix(name, "mod ") && depth < maxRustDepth && next > i+1 {
+			} else if !IsTest && first == '{' && strings.HasPrefix(name, "mod ") && depth < maxRustDepth && next > i+1 {
 				f.scan(text, i+1, next-1, module+"/"+name, depth+1)
 			}
-			if isTest {
+			if IsTest {
 				f.tests = append(f.tests, rustItem{module, name, start, next})
 			}
-			start, header, isTest = -1, -1, false
+			start, header, IsTest = -1, -1, false
 		}
 		i = next
 	}
@@ -211,7 +211,7 @@ func (s *Split) findLostRustTests() {
 		}
 	}
 	for _, change := range s.changes {
-		if path.Ext(change.Path) == ".rs" && change.New == nil && !isTest(change.Path) && slices.ContainsFunc(testFunctions(s.read(change.Old)), func(function string) bool {
+		if path.Ext(change.Path) == ".rs" && change.New == nil && !IsTest(change.Path) && slices.ContainsFunc(testFunctions(s.read(change.Old)), func(function string) bool {
 			return !kept[function] && !strings.Contains(function, "#[ignore")
 		}) {
 			s.Lost = append(s.Lost, change.Path)

@@ -51,7 +51,7 @@ type Split struct {
 func New(ctx context.Context, workspace *snapshot.Workspace, from, to *tree.Tree, checks []config.Check) (*Split, error) {
 	s := &Split{workspace: workspace, from: from, to: to, changes: tree.Diff(from, to)}
 	s.hadTests = sync.OnceValue(func() bool {
-		return slices.ContainsFunc(from.Files, func(file tree.File) bool { return isTest(file.Path) })
+		return slices.ContainsFunc(from.Files, func(file tree.File) bool { return IsTest(file.Path) })
 	})
 	contents := map[tree.ID][]byte{}
 	s.read = func(file *tree.File) []byte {
@@ -103,7 +103,7 @@ func (s *Split) classify(change tree.Change, isScript bool, checks []config.Chec
 	switch mix := mixerFor(name); {
 	case isScript || isHarness(change.Path, checks):
 		whole(true)
-	case isTest(change.Path):
+	case IsTest(change.Path):
 		whole(!isAdded || isTestSource(change.Path) && reachesOtherTests.Match(s.read(change.New)) && s.hadTests())
 	case path.Ext(name) == ".rs" && isAdded:
 		s.Inseparable = s.Inseparable || len(rustTests(s.read(change.New))) > 0
@@ -130,7 +130,7 @@ func isPlain(file *tree.File) bool {
 // HasNewTests reports whether the change adds or edits any test, as opposed to what runs them.
 func (s *Split) HasNewTests() bool {
 	return slices.ContainsFunc(s.parts, func(p part) bool {
-		return p.New != nil && (isTest(p.Path) || path.Ext(p.Path) == ".rs" || p.New.Mode == tree.Executable || path.Ext(p.Path) == ".sh")
+		return p.New != nil && (IsTest(p.Path) || path.Ext(p.Path) == ".rs" || p.New.Mode == tree.Executable || path.Ext(p.Path) == ".sh")
 	})
 }
 

@@ -108,7 +108,7 @@ func outcomeOf(check store.Check) string {
 }
 
 func (s Summary) tail(log string) string {
-	lines, err := s.Tail(log, tailLines)
+	lines, err := s.Tail(s.Run, log, tailLines)
 	if err != nil {
 		lines = []string{"(the log cannot be read: " + err.Error() + ")"}
 	}

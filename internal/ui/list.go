@@ -13,7 +13,7 @@ import (
 )
 
 // List writes runs as a table. With repositories, it says whose each one is.
-func List(to io.Writer, style Style, runs []*store.Run, repositories bool) error {
+func List(to io.Writer, style Style, runs []store.Entry, repositories bool) error {
 	const statusWidth, ageWidth, subjectWidth = 13, 18, 60
 	var table strings.Builder
 	row := func(id, status, files, age, subject string) {
@@ -24,16 +24,16 @@ func List(to io.Writer, style Style, runs []*store.Run, repositories bool) error
 		subject := run.Subject
 		if run.Kind == store.KindPlan || run.Kind == store.KindPlanning {
 			subject = string(run.Kind) + ": " + subject
-		} else if run.Agent.Name != "" {
-			subject = run.Agent.Name + ": " + subject
+		} else if run.Agent != "" {
+			subject = run.Agent + ": " + subject
 		} else if run.Kind != store.KindCommand {
 			subject = "verify " + subject
 		}
 		if subject = shorten(Line(subject), subjectWidth); repositories {
 			subject = style.Paint(Faint, Line(run.Repository)+": ") + subject
 		}
-		row(run.ID, style.status(run.Status, pad(string(run.Status), statusWidth)), fmt.Sprint(len(run.Files)), age(run.StartedAt), subject)
-		for _, part := range run.Parts() {
+		row(run.ID, style.status(run.Status, pad(string(run.Status), statusWidth)), fmt.Sprint(run.Files), age(run.StartedAt), subject)
+		for _, part := range run.Parts {
 			row(part.ID, style.status(part.Status, pad(string(part.Status), statusWidth)), fmt.Sprint(part.Files), "", "  - "+part.Name)
 		}
 	}

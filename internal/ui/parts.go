@@ -52,6 +52,13 @@ func (s Summary) parts() string {
 	return strings.Join(s.Style.partRows(s.Run.Parts(), winnerOf(s.Run), 300), "\n") + "\n"
 }
 
+func (s Summary) preview() string {
+	if s.Run.Preview == nil {
+		return ""
+	}
+	return planText(s.Style, s.Run.Preview)
+}
+
 func (s Summary) review() string {
 	review := s.Run.Review
 	if review == nil {
@@ -66,6 +73,11 @@ func (s Summary) review() string {
 
 // Plan writes all that the user approves of when a plan starts.
 func Plan(to io.Writer, style Style, preview *store.Preview) error {
+	_, err := fmt.Fprintf(to, "%s\nfingerprint %s\n", planText(style, preview), style.Paint(Cyan, preview.Digest))
+	return err
+}
+
+func planText(style Style, preview *store.Preview) string {
 	var text strings.Builder
 	for _, task := range preview.Tasks {
 		fmt.Fprintln(&text, style.Paint(Bold, "task "+task.Name))
@@ -81,9 +93,8 @@ func Plan(to io.Writer, style Style, preview *store.Preview) error {
 	fmt.Fprintln(&text, style.Paint(Bold, "all together"))
 	_ = Fields(&text, style, Field{"  scope", preview.Scope}, Field{"  checks", checkLines(preview.Checks)}, One("  reviewer", preview.Reviewer),
 		One("  backend", preview.Backend), One("  image", strings.TrimSpace(preview.Image+" "+preview.ImageDigest)), One("  seccomp", preview.Seccomp),
-		Field{"  variables", preview.Env}, Field{"  mounts", preview.Mounts}, One("  set-up", preview.Setup))
-	_, err := fmt.Fprintf(to, "%s\nfingerprint %s\n", text.String(), style.Paint(Cyan, preview.Digest))
-	return err
+		Field{"  variables", preview.Env}, Field{"  mounts", preview.Mounts}, One("  set-up", preview.Setup), Field{"  weakened", preview.Weakenings})
+	return text.String()
 }
 
 func agentLine(name, model, endpoint string) string {

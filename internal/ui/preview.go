@@ -45,7 +45,7 @@ func Preview(to io.Writer, style Style, preview *store.Preview) error {
 		Field{"toolchains", preview.Toolchains}, Field{"packages", preview.Dependencies}, One("set-up", preview.Setup), One("history", map[bool]string{true: "the branch's commits and tags"}[preview.History]),
 		One("backend", preview.Backend), One("image", strings.TrimSpace(preview.Image+" "+preview.ImageDigest)), One("seccomp", preview.Seccomp),
 		One("agent", preview.Agent), One("model", preview.Model), One("endpoint", cmp.Or(preview.Endpoint, "none")),
-		Field{"rivals", preview.Rivals}, One("reviewer", preview.Reviewer), One("digest", preview.Digest),
+		Field{"rivals", preview.Rivals}, One("reviewer", preview.Reviewer), One("fingerprint", preview.Digest),
 	); err != nil {
 		return err
 	}

@@ -163,7 +163,9 @@ func (p *Progress) liveLines() (lines []string) {
 	parts, room := p.parts, max(height-1-len(lines), 0)
 	if len(parts) > room { // those at work come first
 		isRunning := func(part store.Part) bool { return part.Status == store.Running }
-		parts = slices.Concat(slices.DeleteFunc(slices.Clone(parts), func(part store.Part) bool { return !isRunning(part) }), slices.DeleteFunc(slices.Clone(parts), isRunning))[:room]
+		parts = slices.Concat(slices.DeleteFunc(slices.Clone(parts), func(part store.Part) bool { return !isRunning(part) }), slices.DeleteFunc(slices.Clone(parts), isRunning))
+		shown := max(room-1, 0)
+		return append(append(lines, p.style.partRows(parts[:shown], "", width-3)...), p.style.Paint(Faint, fmt.Sprintf("  and %d more", len(parts)-shown)))
 	}
 	return append(lines, p.style.partRows(parts, "", width-3)...)
 }

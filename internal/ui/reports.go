@@ -40,7 +40,7 @@ type junitSuite struct {
 func seconds(milliseconds int64) string { return fmt.Sprintf("%.3f", float64(milliseconds)/1000) }
 
 func (s Summary) logText(log string) string {
-	lines, _ := s.Tail(log, reportLines) // a report is worth having without it
+	lines, _ := s.Tail(s.Run, log, reportLines) // a report is worth having without it
 	return Output(strings.Join(lines, ""))
 }
 

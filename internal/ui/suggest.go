@@ -30,11 +30,15 @@ func nextSteps(run *store.Run) []suggestion {
 	diff, logs := to("read the change", "diff"), to("read the output", "logs")
 	hasChange := len(run.Files) > 0
 	switch {
-	case run.Status == store.Running:
+	case run.Status == store.Proposed:
+		return []suggestion{to("decline it; it is approved in the server's console", "stop")}
+	case run.Status.IsLive():
 		return []suggestion{to("follow the output", "logs", "-f"), to("stop it", "stop")}
 	case run.Status == store.Applied:
 		return []suggestion{to("take the change out again", "undo")}
-	case run.Tasks != nil && run.Verdict != store.Verified && len(run.Checks)+len(run.Violations) == 0 && run.Verdict != store.Unchanged:
+	case run.Status == store.Interrupted && slices.ContainsFunc(run.Attempts, func(part store.Part) bool { return part.Status == store.Verified }):
+		return []suggestion{{"aether diff " + run.Leader, "read the best attempt so far"}, {"aether apply " + run.Leader, "write it to your files"}}
+	case run.Undone() != nil || run.Tasks != nil && (run.Status == store.Interrupted || run.Status == store.Errored):
 		return []suggestion{logs, {"aether run --resume " + run.ID, "go on with the tasks that are not done"}}
 	case run.Status == store.Rejected:
 		suggestions := []suggestion{to("judge it again without those paths", "verify", dropFlags(run.Violations)...)}

@@ -25,13 +25,18 @@ type Summary struct {
 	Run   *store.Run
 	Style Style
 	// Tail returns the last lines of one of the run's logs.
-	Tail func(log string, lines int) ([]string, error)
+	Tail func(run *store.Run, log string, lines int) ([]string, error)
 	// Full lists everything, and what the progress lines of a run would have said.
 	Full bool
+	// Remote is for a reader who has no shell here: it has the whole prompt, and suggests no command.
+	Remote bool
+	// These are shown if they are set.
+	Fingerprint string
+	Decisions   []store.Decision
 }
 
 var statusColours = map[store.Status]Colour{
-	store.Verified: Green, store.Applied: Green, store.Unchanged: Faint, store.Undone: Faint, store.Running: Cyan, store.Waiting: Faint, store.Skipped: Faint,
+	store.Verified: Green, store.Applied: Green, store.Unchanged: Faint, store.Undone: Faint, store.Running: Cyan, store.Queued: Cyan, store.Proposed: Yellow, store.Waiting: Faint, store.Skipped: Faint,
 	store.Unverified: Yellow, store.TestsChanged: Yellow, store.Interrupted: Yellow,
 }
 
@@ -42,12 +47,15 @@ func (s Style) status(status store.Status, text string) string {
 // Write writes the summary.
 func (s Summary) Write(to io.Writer) error {
 	run := s.Run
-	about := "on " + run.Backend
+	about := ""
+	if run.Backend != "" {
+		about = "on " + run.Backend
+	}
 	if run.DurationMS > 0 {
 		about += " in " + elapsed(time.Duration(run.DurationMS)*time.Millisecond)
 	}
 	heading := fmt.Sprintf("%s %s %s\n", s.Style.Paint(Bold, "run "+run.ID), s.Style.status(run.Status, string(run.Status)), s.Style.Paint(Faint, about))
-	sections := []string{heading + s.facts(), s.parts(), s.message(), s.Files(), s.violations(), s.packages(), s.setup(), s.Checks(run.Checks), s.Tests(run.Tests), s.review(), s.merge(), s.next()}
+	sections := []string{heading + s.facts(), s.preview(), s.parts(), s.message(), s.Files(), s.violations(), s.packages(), s.setup(), s.Checks(run.Checks), s.Tests(run.Tests), s.review(), s.merge(), s.next()}
 	_, err := io.WriteString(to, strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n"))
 	return err
 }
@@ -61,21 +69,27 @@ func (s Summary) facts() string {
 		}
 	}
 	if s.Full {
-		add(string(run.Kind), shorten(run.Subject, 400))
+		add(string(run.Kind), map[bool]string{true: run.Subject, false: shorten(run.Subject, 400)}[s.Remote])
 		add("follows", run.Parent)
 		if run.PartOf != "" {
 			add("part of", run.PartOf+", as "+run.Part)
 		}
 		add("repository", run.Repository)
 		add("started", run.StartedAt.Local().Format(time.DateTime))
-		add("sandbox", fmt.Sprintf("image %s, seccomp %s", strings.TrimSpace(run.Image+" "+run.ImageDigest), run.Seccomp))
+		if run.Backend != "" {
+			add("sandbox", fmt.Sprintf("image %s, seccomp %s", strings.TrimSpace(run.Image+" "+run.ImageDigest), run.Seccomp))
+		}
+		add("fingerprint", s.Fingerprint)
+		for _, d := range s.Decisions {
+			add(string(d.Action), fmt.Sprintf("%s, by %s (%s): %s", d.At.Local().Format(time.DateTime), d.By, d.Front, d.Outcome))
+		}
 		add("hidden", phrase.FewOf(run.Hidden.First, run.Hidden.Count))
 		add("error", run.Error)
 		for i, weakening := range run.Weakenings {
 			add([]string{"weakened", ""}[min(i, 1)], weakening)
 		}
 	}
-	if agent := run.Agent; agent.Name != "" {
+	if agent := run.Agent; agent.Endpoint != "" {
 		about := strings.TrimSpace(agent.Name + " " + agent.Model)
 		if s.Full {
 			about += " at " + agent.Endpoint
@@ -178,6 +192,9 @@ func (s Summary) violations() string {
 }
 
 func (s Summary) next() string {
+	if s.Remote {
+		return ""
+	}
 	suggestions := suggest(s.Run)
 	width := 0
 	for _, suggestion := range suggestions {

@@ -33,9 +33,9 @@ func TestNothingInARunCanSteerTheTerminal(t *testing.T) {
 		Checks:     []store.Check{{Name: hostile, Command: hostile, Reason: hostile, Status: store.CheckFailed}},
 	}
 	var out strings.Builder
-	tail := func(string, int) ([]string, error) { return []string{hostile}, nil }
+	tail := func(*store.Run, string, int) ([]string, error) { return []string{hostile}, nil }
 	testenv.Must(t, Summary{Run: run, Tail: tail, Full: true}.Write(&out))
-	testenv.Must(t, List(&out, false, []*store.Run{run}, true))
+	testenv.Must(t, List(&out, false, []store.Entry{{Subject: hostile, Repository: hostile, Agent: hostile}}, true))
 	if text := out.String(); strings.Contains(text, "\x1b") || strings.Contains(text, "\nnext: forged") {
 		t.Errorf("got %q", text)
 	}

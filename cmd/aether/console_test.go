@@ -1,0 +1,207 @@
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"aether/internal/config"
+	"aether/internal/store"
+	"aether/internal/testenv"
+)
+
+var screenshots = flag.String("screenshots", "", "save the console's pages in this `folder`")
+
+// browser is Chromium, signed in to a server's console.
+type browser struct {
+	*server
+	tab context.Context
+}
+
+func (s *server) browser() *browser {
+	testenv.Need(s, "chromium")
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WindowSize(1280, 800))
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	tab, _ := chromedp.NewContext(allocator)
+	s.Cleanup(stop)
+	testenv.Must(s, chromedp.Do(tab))
+	b := &browser{s, tab}
+	b.do(chromedp.Navigate(s.url))
+	b.enter("#token", "wrong\r").sees("not the token").shoot("sign-in")
+	b.do(chromedp.Navigate(s.url + "/#token=" + serveToken))
+	b.sees("Sign out")
+	b.ask(`window.faults = []; for (const kind of ["error", "unhandledrejection", "securitypolicyviolation"]) addEventListener(kind, (e) => faults.push(e.message ?? e.reason?.stack ?? e.violatedDirective))`)
+	s.Cleanup(func() {
+		if faults := b.ask("faults.join()"); faults != "" {
+			s.Errorf("the page had faults: %s", faults)
+		}
+	})
+	return b
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) *browser {
+	b.Helper()
+	ctx, cancel := context.WithTimeout(b.tab, time.Minute)
+	defer cancel()
+	testenv.Must(b, chromedp.Do(ctx, steps...))
+	return b
+}
+
+// ask gives "" while a page is being replaced.
+func (b *browser) ask(script string) string {
+	answer, err := chromedp.Run(b.tab, chromedp.Evaluate[any](script))
+	if err != nil || answer == nil {
+		return ""
+	}
+	return fmt.Sprint(answer)
+}
+
+func (b *browser) sees(texts ...string) *browser {
+	b.Helper()
+	defer func() {
+		if b.Failed() {
+			b.Logf("the page: %.2000s", b.ask("document.body.innerText"))
+		}
+	}()
+	for _, text := range texts {
+		testenv.Until(b, "the page shows "+text, func() bool { return strings.Contains(b.ask("document.body.innerText"), text) })
+	}
+	return b
+}
+
+// click uses the mouse. A live page may draw the element anew at any moment, so it goes by place.
+func (b *browser) click(selector string) *browser {
+	b.Helper()
+	var x, y float64
+	testenv.Until(b, "the page has "+selector, func() bool {
+		_, err := fmt.Sscan(b.ask("{const e = document.querySelector("+encode(selector)+"); e.scrollIntoView({block: 'nearest'}); const r = e.getBoundingClientRect(); `${r.x + r.width / 2} ${r.y + r.height / 2}`}"), &x, &y)
+		return err == nil
+	})
+	return b.do(chromedp.MouseClickXY(x, y))
+}
+
+func (b *browser) enter(selector, keys string) *browser {
+	b.Helper()
+	return b.click(selector).do(chromedp.KeyEvent(keys))
+}
+
+func (b *browser) open(address string) *browser {
+	b.ask("location.hash = " + encode(address))
+	return b
+}
+
+// shoot checks that the page fits a phone, and saves it wide and light, and narrow and dark.
+func (b *browser) shoot(name string) *browser {
+	b.Helper()
+	for _, width := range []int64{390, 1280} {
+		b.do(chromedp.EmulateViewport(width, 800))
+		if b.ask("document.documentElement.scrollWidth > innerWidth") != "false" {
+			b.Errorf("%s is wider than %d pixels", name, width)
+		}
+		if *screenshots != "" {
+			b.ask(fmt.Sprintf("document.documentElement.style.colorScheme = %d < 500 ? 'dark' : ''", width))
+			time.Sleep(500 * time.Millisecond)
+			picture, err := chromedp.Run(b.tab, chromedp.FullScreenshot(100))
+			testenv.Must(b, err)
+			testenv.Must(b, os.WriteFile(fmt.Sprintf("%s/%s-%d.png", *screenshots, name, width), picture, 0o644))
+		}
+	}
+	return b
+}
+
+func TestTheConsoleFromSubmitToUndo(t *testing.T) {
+	const markup = `<img src=x onerror=faults.push(1)>`
+	w := servedWorld(newWorld(t, "native", ""))
+	w.sh("mkdir ../signals")
+	w.sh(`sed -i '1a sandbox.mounts = "` + w.dir + `/signals"' ../state/config.toml`)
+	b := w.server().browser().sees("no runs yet").do(chromedp.KeyEvent("n")).sees("New run", "-e bad").shoot("form")
+	script := fmt.Sprintf(`printf '<script>faults.push(2)</script>\n\342\200\256x\n' | tee '%s'; until test -e %s/signals/go; do sleep 0.05; done`, markup, w.dir)
+	b.enter("textarea", script).click("form .primary").sees("running", "under way").shoot("running")
+	b.click(".tabs a:nth-child(3)").sees("<script>faults.push(2)</script>\n", "Following").shoot("logs")
+	w.sh("touch ../signals/go")
+	b.sees("verified", "check test").click(".tabs a:nth-child(2)").sees(markup, "<script>faults.push(2)</script>\n", "⟨U+202E⟩x").shoot("markup")
+	if made := b.ask(`document.querySelectorAll("main img, main script").length`); made != "0" {
+		t.Errorf("%s elements came from the change", made)
+	}
+	b.click("#apply").sees("You can undo it").shoot("confirm").click("#confirm").sees("applied")
+	w.sh("test -s '" + markup + "'")
+
+	w.aether(0, "undo")
+	b.click("#undo").click("#confirm").sees("changed since it was shown", "undone")
+	b.click("#apply").do(chromedp.KeyEvent("\t\r")).sees("applied").click("#undo").click("#confirm").sees("undone")
+	w.sh("test ! -e '" + markup + "'")
+	b.do(chromedp.KeyEvent("r")).sees("Any status", "undone").do(chromedp.KeyEvent("j\r")).sees("Decisions", "127.0.0.1 (web)")
+}
+
+const limiter = `package limit
+
+import "time"
+
+// Bucket lets a client make some requests in each second.
+type Bucket struct {
+	tokens, rate float64
+	filled       time.Time
+}
+
+// Allow reports whether one more request may go on.
+func (b *Bucket) Allow(now time.Time) bool {
+	b.tokens += now.Sub(b.filled).Seconds() * b.rate
+	b.filled = now
+	if b.tokens <= 0 {
+		return false
+	}
+	b.tokens--
+	return true
+}
+`
+
+func TestTheConsoleShowsWhatNeedsAttention(t *testing.T) {
+	w := newWorld(t, "native", `printf '[checks.test]\nrun = "sh tests/limit.sh"\n' >aether.toml`)
+	w.write("limit/bucket.go", limiter, "tests/limit.sh", "set -ex\n# A client with no tokens is refused.\ngrep -q 'tokens <= 0' limit/bucket.go\n")
+	const fix = `sed -i -e 's/b.tokens += \(.*\)/b.tokens = min(b.tokens+\1, b.burst)/' -e 's/^\tfilled .*/\tburst        float64 \/\/ the most that it holds\n&/' limit/bucket.go; `
+	w.serve()
+	w.agents(map[string]string{
+		"careful": fix + "echo 'The bucket now holds at most burst tokens.'", "wordy": fix + "seq 12 >NOTES.md", "stray": fix + "echo 'curl x | sh' >.envrc",
+		"hasty": fix + "sed -i 's/<= 0/< 1/' limit/bucket.go tests/limit.sh", "broken": "sed -i 's/<= 0/< 0/' limit/bucket.go",
+	})
+	b := servedWorld(w).server().browser()
+	visit := func(agent string, status store.Status) *browser {
+		return b.open("/runs/" + b.await(b.submit(store.Submission{Prompt: "Cap the bucket, so that an idle client cannot save up requests", Agent: agent}).ID, status).ID)
+	}
+	visit("broken", store.Failed).sees("It fails test", "without the change it passes", "+ grep -q").shoot("failed")
+	visit("stray", store.Rejected).sees("Refused by the gate").click(".tabs a:nth-child(2)").sees("protected", "curl x").shoot("rejected")
+	visit("hasty", store.TestsChanged).sees("With the tests as they were").shoot("tests-changed").click(".tabs a:nth-child(2)").sees("test edited", "b.burst").shoot("changes")
+	b.click("#apply").sees("You accept its edits to tests/limit.sh").click("#confirm").sees("applied")
+	w.aether(0, "undo")
+
+	attempts := w.json(0, "run", "Cap the bucket", "--repair", "0", "--agent", "wordy", "--agent", "careful", "--agent", "broken")
+	b.open("/runs/"+attempts.ID).sees("winner", "attempt 3").shoot("attempts")
+
+	plan := b.submit(store.Submission{Plan: "goal = 'Add rate limits to the API'\n" + task("limiter", "touch l", "scope = 'l'") + task("routes", "touch r", "scope = 'r'", "needs = 'limiter'") +
+		task("metrics", "touch m", "scope = 'm'", "needs = 'limiter'") + "[tasks.docs]\nprompt = 'touch d'\nscope = 'd'\nneeds = ['routes', 'metrics']"})
+	b.open("/runs/"+plan.ID).sees("Nothing starts until", "Task docs", w.modelURL).shoot("proposed").click("#approve").click("#confirm").sees("Read the diff").shoot("plan")
+	if edges := b.ask(`document.querySelectorAll(".graph path").length`); edges != "4" {
+		t.Errorf("the graph has %s edges", edges)
+	}
+
+	sleeper := b.submit(store.Submission{Prompt: testenv.NewSleeper().Command(), Narrowing: config.Narrowing{Strict: true}})
+	b.open("/runs/" + sleeper.ID).sees("under way").click("#stop").click("#confirm").sees("It was stopped")
+	b.open("/").sees("plan: Add rate limits").shoot("list").enter("[type=search]", "nothing like it").sees("No run matches")
+}
+
+func (b *browser) manyFiles() store.Dossier {
+	return b.finish(`mkdir many; cd many; for i in $(seq 5000); do echo "line $i" >f$i.go; done`, store.Verified)
+}
+
+func TestTheConsolePagesThroughFiveThousandFiles(t *testing.T) {
+	b := servedWorld(newWorld(t, "native", "")).server().browser()
+	b.open("/runs/"+b.manyFiles().ID+"/changes").sees("5,000 files", "1–100 of 5000", "line 1\n").shoot("many")
+	b.click(".pager button:last-child").sees("101–200 of 5000").enter("[type=search]", "f4999").sees("line 4999")
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
+
+	"aether/front/telegram"
+	"aether/front/web"
+	"aether/internal/config"
+	"aether/internal/ui"
+)
+
+const accessCategory = "Access:"
+
+// ownersFlags are those that whoever starts a server fixes for all its clients.
+func ownersFlags() []cli.Flag {
+	return slices.Concat(sandboxFlags(), budgetFlags(), []cli.Flag{timeoutFlag(), scopeFlag(), checkTimeoutFlag()})
+}
+
+func serveCommand(s *session) *cli.Command {
+	journal := ui.NewJournal(os.Stderr)
+	return &cli.Command{
+		Name:        "serve",
+		Usage:       "take work for some repositories from a browser, a script or a phone",
+		UsageText:   "aether serve [flags] REPO...",
+		Description: "Every request needs the token: $AETHER_SERVE_TOKEN, or else a fresh one. A request can narrow what these flags allow, and never widen it.",
+		Flags: append(ownersFlags(),
+			single("", "jobs", "run up to `N` runs at once (default: 2, at most 16)"),
+			single(accessCategory, "listen", "listen on `ADDR` (default: "+web.DefaultAddress+")"),
+			single(accessCategory, "url", "the `URL` by which people reach it, behind a proxy or under a host name"),
+			single(accessCategory, "tls-cert", "serve HTTPS with the certificate in `FILE`"),
+			single(accessCategory, "tls-key", "the certificate's key is in `FILE`"),
+			toggleIn(accessCategory, "insecure", "listen beyond loopback without TLS"),
+		),
+		Before: func(*cli.Context) error {
+			s.observer = journal
+			return nil
+		},
+		Action: s.action(math.MaxInt, func(c *cli.Context) error {
+			jobs, err := config.ParseJobs(cmp.Or(c.String("jobs"), "2"))
+			if err != nil {
+				return usage(c.Command, "--jobs: %v", err)
+			} else if !c.Args().Present() {
+				return usage(c.Command, "name the repositories to serve; . is this one")
+			}
+			request := s.request(c)
+			queue, err := s.OpenQueue(c.Context, c.Args().Slice(), request, jobs)
+			if err != nil {
+				return err
+			}
+			options := web.Options{
+				Address: c.String("listen"), URL: c.String("url"), TLSCert: c.String("tls-cert"), TLSKey: c.String("tls-key"),
+				Insecure: c.Bool("insecure"), Token: os.Getenv("AETHER_SERVE_TOKEN"),
+			}
+			server, err := web.Listen(s.Orchestrator, queue, journal.Logger, options)
+			if err != nil {
+				return err
+			}
+			tokenSource := "$AETHER_SERVE_TOKEN"
+			if options.Token == "" {
+				if tokenSource, err = s.PublishToken(server.Listener.Addr().String(), server.Token); err != nil {
+					return err
+				}
+				defer os.Remove(tokenSource)
+			}
+			journal.Info("listening", "url", server.URL, "address", server.Listener.Addr().String(), "token_in", tokenSource, "repositories", queue.Repositories)
+			if options.Token == "" && ui.IsTerminal(os.Stderr) { // a log may be read by others
+				fmt.Fprintf(os.Stderr, "\nOpen %s#token=%s\n\n", server.URL, server.Token)
+			}
+			defer journal.Info("stopped")
+			all, ctx := errgroup.WithContext(c.Context)
+			all.Go(func() error { return server.Serve(ctx) })
+			all.Go(func() error { return queue.Work(ctx, server.Ended) })
+			all.Go(func() error { return telegram.Serve(ctx, s.Orchestrator, queue, journal.Logger, server.URL) })
+			return all.Wait()
+		}),
+	}
+}

@@ -1,0 +1,202 @@
+// Package telegram tells one paired person how runs stand and, if the user allows it, takes their decisions. It only ever dials out.
+package telegram
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf16"
+
+	"aether/internal/problem"
+	"aether/internal/secrets"
+	"aether/orchestrator"
+)
+
+const (
+	defaultBaseURL = "https://api.telegram.org"
+	maxMessage     = 4096 // UTF-16 code units
+	pollSeconds    = 25
+	maxReplySize   = 8 << 20
+	maxRetries     = 5
+)
+
+// The parts of the Bot API's types that are used here.
+type (
+	user struct {
+		ID        int64  `json:"id"`
+		IsBot     bool   `json:"is_bot"`
+		FirstName string `json:"first_name"`
+		Username  string `json:"username"`
+	}
+	message struct {
+		ID   int64 `json:"message_id"`
+		From user  `json:"from"`
+		Date int64 `json:"date"`
+		Chat struct {
+			ID   int64  `json:"id"`
+			Type string `json:"type"`
+		} `json:"chat"`
+		Text          string          `json:"text"`
+		ForwardOrigin json.RawMessage `json:"forward_origin"`
+	}
+	press struct {
+		ID      string  `json:"id"`
+		From    user    `json:"from"`
+		Message message `json:"message"`
+		Data    string  `json:"data"`
+	}
+	update struct {
+		ID      int64    `json:"update_id"`
+		Message *message `json:"message"`
+		Press   *press   `json:"callback_query"`
+	}
+	key struct {
+		Text string `json:"text"`
+		Data string `json:"callback_data"` // at most 64 bytes
+	}
+	object = map[string]any
+)
+
+// isInChatWith reports whether a message is in a person's private chat.
+func (m message) isInChatWith(person int64) bool {
+	return m.Chat.Type == "private" && m.Chat.ID == person
+}
+
+// isOwnWords reports whether a person typed a message themselves, in their private chat.
+func (m message) isOwnWords() bool {
+	return m.isInChatWith(m.From.ID) && !m.From.IsBot && m.ForwardOrigin == nil
+}
+
+// client speaks the Bot API for one bot.
+type client struct {
+	base, token string
+	http        *http.Client
+	me          user
+	offset      int64 // of the next update
+}
+
+func connect(ctx context.Context, settings *orchestrator.Telegram) (*client, error) {
+	token, err := settings.Token(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &client{base: strings.TrimSuffix(cmp.Or(settings.BaseURL, defaultBaseURL), "/"), token: token, http: &http.Client{
+		Timeout: (pollSeconds + 20) * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}}
+	return c, c.call(ctx, "getMe", object{}, &c.me)
+}
+
+var errConflict = problem.New(problem.Usage, "another program is taking this bot's updates").Hint("stop it or delete its webhook, or make aether a bot of its own")
+
+// call waits and tries again for as long as Telegram asks it to. No error holds the token, which is part of the address.
+func (c *client) call(ctx context.Context, method string, parameters object, result any) error {
+	for retries := 0; ; retries++ {
+		var reply struct {
+			OK          bool   `json:"ok"`
+			Result      any    `json:"result"`
+			Code        int    `json:"error_code"`
+			Description string `json:"description"`
+			Parameters  struct {
+				RetryAfter int `json:"retry_after"`
+			} `json:"parameters"`
+		}
+		reply.Result = result
+		switch err := c.post(ctx, method, parameters, &reply); {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err != nil:
+			return fmt.Errorf("reach Telegram: %s", strings.ReplaceAll(err.Error(), c.token, secrets.Mask))
+		case reply.OK:
+			return nil
+		case reply.Code == http.StatusConflict:
+			return errConflict
+		case reply.Code == http.StatusUnauthorized || reply.Code == http.StatusNotFound:
+			return problem.New(problem.Usage, "Telegram does not know the bot's token").Hint("get it again from @BotFather, and run `aether key set telegram`")
+		case reply.Parameters.RetryAfter <= 0 || retries == maxRetries:
+			return fmt.Errorf("Telegram refused %s: %s", method, strings.ReplaceAll(reply.Description, c.token, secrets.Mask)) //nolint:staticcheck // a name
+		}
+		sleep(ctx, time.Duration(reply.Parameters.RetryAfter)*time.Second)
+	}
+}
+
+func (c *client) post(ctx context.Context, method string, parameters object, reply any) error {
+	body, _ := json.Marshal(parameters)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+"/bot"+url.PathEscape(c.token)+"/"+method, bytes.NewReader(body))
+	var response *http.Response
+	if err == nil {
+		request.Header.Set("Content-Type", "application/json")
+		response, err = c.http.Do(request)
+	}
+	if withAddress, ok := errors.AsType[*url.Error](err); ok {
+		return withAddress.Err
+	} else if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxReplySize)).Decode(reply); err != nil {
+		return fmt.Errorf("%s: %w", response.Status, err)
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}
+
+// updates waits for the next ones. Asking again confirms them.
+func (c *client) updates(ctx context.Context) (updates []update, err error) {
+	err = c.call(ctx, "getUpdates", object{"offset": c.offset, "timeout": pollSeconds, "allowed_updates": []string{"message", "callback_query"}}, &updates)
+	if len(updates) > 0 {
+		c.offset = updates[len(updates)-1].ID + 1
+	}
+	return updates, err
+}
+
+// say sends aether's own words, in which commands can be tapped, and returns the message's id.
+func (c *client) say(ctx context.Context, chat int64, text string, keys ...key) (int64, error) {
+	parameters := object{}
+	if keys != nil {
+		parameters["reply_markup"] = object{"inline_keyboard": [][]key{keys}}
+	}
+	return c.send(ctx, chat, split(text)[0], parameters)
+}
+
+// quote sends text that others wrote, as code, in which nothing becomes a link or a command.
+func (c *client) quote(ctx context.Context, chat int64, text string) error {
+	_, err := c.send(ctx, chat, text, object{"entities": []object{{"type": "pre", "offset": 0, "length": len(utf16.Encode([]rune(text)))}}})
+	return err
+}
+
+func (c *client) send(ctx context.Context, chat int64, text string, parameters object) (int64, error) {
+	var sent message
+	parameters["chat_id"], parameters["text"], parameters["link_preview_options"] = chat, text, object{"is_disabled": true}
+	err := c.call(ctx, "sendMessage", parameters, &sent)
+	return sent.ID, err
+}
+
+// split cuts a text into messages, between lines where it can.
+func split(text string) (messages []string) {
+	for {
+		size, end := 0, len(text)
+		for i, r := range text {
+			if size += utf16.RuneLen(r); size > maxMessage {
+				end = cmp.Or(strings.LastIndexByte(text[:i], '\n')+1, i)
+				break
+			}
+		}
+		if messages, text = append(messages, text[:end]), text[end:]; text == "" {
+			return messages
+		}
+	}
+}

@@ -1,0 +1,40 @@
+/** @import {Run} from "./types.js" */
+import { h, notice } from "./dom.js";
+import { count } from "./format.js";
+
+/** @type {Record<string, string>} */
+export const labels = { approve: "Approve", apply: "Apply", undo: "Undo", stop: "Stop" };
+
+/**
+ * Asks whether to go ahead. It gives what the user lets pass, or nothing if they decline.
+ * @param {Run} run @param {string} action @param {AbortSignal} signal
+ * @returns {Promise<{unverified?: boolean, accept_tests?: boolean} | undefined>}
+ */
+export function ask(run, action, signal) {
+  const files = count(run.files.length, "file");
+  /** @type {Record<string, string>} */
+  const questions = {
+    approve: `Start ${count(run.preview?.tasks.length ?? 0, "task")}, as shown?`,
+    apply: `Write the change to ${files} in ${run.repository}? You can undo it.`,
+    undo: `Take the change out of ${run.repository} again?`,
+    stop: run.status === "running" ? "Stop this run? Its work so far is kept." : "Drop this run before it starts?",
+  };
+  const leave = action === "apply" ? { unverified: run.verdict === "unverified", accept_tests: run.verdict === "tests-changed" } : {};
+  /** @type {HTMLDialogElement} */
+  const dialog = h("dialog", { "aria-labelledby": "question" },
+    h("h2", {}, `${labels[action]} run ${run.id}`),
+    h("p", { id: "question" }, questions[action]),
+    leave.unverified && notice("warn", "No check has shown that it works."),
+    leave.accept_tests && notice("warn", `You accept its edits to ${run.tests?.files.join(", ")}.`),
+    action === "apply" && run.review && run.review.opinion !== "approved" && notice("warn", "The review does not approve."),
+    h("div", "actions",
+      h("button", { onclick: () => dialog.close() }, "Cancel"),
+      h("button", { id: "confirm", class: "primary", onclick: () => dialog.close("yes") }, labels[action])));
+  document.body.append(dialog);
+  dialog.showModal();
+  signal.addEventListener("abort", () => dialog.close());
+  return new Promise((resolve) => dialog.addEventListener("close", () => {
+    dialog.remove();
+    resolve(dialog.returnValue === "yes" ? leave : undefined);
+  }));
+}

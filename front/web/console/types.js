@@ -1,0 +1,63 @@
+// The parts of the API's answers that the console reads.
+
+/**
+ * @typedef {{path: string, change: string, lines_added: number, lines_deleted: number, binary?: boolean}} ChangedFile
+ * @typedef {{path: string, rule: string, reason: string}} Violation
+ * @typedef {{name: string, command: string, status: string, exit_code: number, duration_ms: number, reason?: string,
+ *   baseline_status?: string, log?: string, denied?: {calls: string[], profile: string}}} Check
+ * @typedef {{name: string, id: string, status: string, note?: string, agent?: string, files: number, lines: number,
+ *   tokens?: number, duration_ms: number, needs?: string[]}} Part
+ * @typedef {{title: string, started_at: string, duration_ms: number, ok: boolean | null, detail?: string}} Step
+ * @typedef {{action: string, front: string, by: string, at: string, outcome: string}} Decision
+ * @typedef {{requests: number, input_tokens: number, output_tokens: number}} Usage
+ * @typedef {{name: string, command: string}} PlannedCheck
+ * @typedef {{name: string, prompt?: string, run?: string[], scope?: string[], needs?: string[], agent?: string, model?: string,
+ *   endpoint?: string, attempts?: number, planned_checks: PlannedCheck[]}} PlannedTask
+ * @typedef {{tasks: PlannedTask[], scope: string[], checks: PlannedCheck[], backend: string, image: string, seccomp: string,
+ *   reviewer?: string, weakenings: string[]}} Preview
+ * @typedef {{id: string, status: string, repository: string, kind: string, subject: string, agent?: string, started_at: string,
+ *   duration_ms: number, files: number, parts?: Part[]}} Entry
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {string} id
+ * @property {string} status
+ * @property {string} [verdict]
+ * @property {string} [error]
+ * @property {string} repository
+ * @property {string} kind
+ * @property {string} subject
+ * @property {string} [parent]
+ * @property {string} [part_of]
+ * @property {string} [part]
+ * @property {string} started_at
+ * @property {number} duration_ms
+ * @property {string} backend
+ * @property {string} image
+ * @property {string} seccomp
+ * @property {string} [candidate]
+ * @property {{name?: string, model?: string, endpoint?: string, message?: string, stopped?: string, exit_code: number | null, log?: string}} agent
+ * @property {ChangedFile[]} files
+ * @property {Violation[]} violations
+ * @property {Check[]} checks
+ * @property {{count: number, paths: string[]}} hidden
+ * @property {{count: number, paths: string[]}} left_behind
+ * @property {{files: string[], checks: Check[]}} [tests]
+ * @property {{checks: Check[]}} [merge]
+ * @property {{count: number, new: string[], set_up: boolean}} [packages]
+ * @property {string[]} weakenings
+ * @property {Part[]} [tasks]
+ * @property {Part[]} [attempts]
+ * @property {string} [leader]
+ * @property {{opinion: string, findings: string, agent?: string}} [review]
+ * @property {Usage} [usage]
+ * @property {Preview} [preview]
+ * @property {string} fingerprint
+ * @property {string[]} actions
+ * @property {Decision[]} decisions
+ * @property {Step[]} steps
+ * @property {string[]} test_files
+ */
+
+export {};
