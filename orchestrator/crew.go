@@ -160,7 +160,7 @@ func (c *crew) launch(ctx context.Context, i int, d duty) (*Run, error) {
 // troubleOf says in a few words why a run is not verified.
 func troubleOf(run *Run) string {
 	if i := slices.IndexFunc(run.Checks, func(c store.Check) bool { return c.Status.Fails() }); i >= 0 {
-		return "the check " + run.Checks[i].Name + " ended " + string(run.Checks[i].Status)
+		return "check " + run.Checks[i].Name + ": " + string(run.Checks[i].Status)
 	} else if len(run.Violations) > 0 {
 		return run.Violations[0].Path + " " + run.Violations[0].Reason
 	} else if run.Verdict == store.Unchanged && run.Agent.Message != "" {

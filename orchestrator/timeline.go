@@ -22,4 +22,9 @@ func (k timekeeper) Step(title string) func(bool, string) {
 	}
 }
 
+func (k timekeeper) Ended(title string, took time.Duration, ok bool, detail string) {
+	k.timeline.Note(runlog.Step{Title: title, StartedAt: time.Now().Add(-took).UTC(), DurationMS: took.Milliseconds(), OK: &ok, Detail: detail})
+	k.Observer.Ended(title, took, ok, detail)
+}
+
 func (j *job) reportTo(observer Observer) { j.observer = timekeeper{observer, &j.timeline} }

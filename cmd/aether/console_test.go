@@ -175,7 +175,7 @@ func TestTheConsoleShowsWhatNeedsAttention(t *testing.T) {
 	visit := func(agent string, status store.Status) *browser {
 		return b.open("/runs/" + b.await(b.submit(store.Submission{Prompt: "Cap the bucket, so that an idle client cannot save up requests", Agent: agent}).ID, status).ID)
 	}
-	visit("broken", store.Failed).sees("It fails test", "without the change it passes", "+ grep -q").shoot("failed")
+	visit("broken", store.Failed).sees("It fails 1 check: test", "without the change it passes", "+ grep -q").shoot("failed")
 	visit("stray", store.Rejected).sees("Refused by the gate").click(".tabs a:nth-child(2)").sees("protected", "curl x").shoot("rejected")
 	visit("hasty", store.TestsChanged).sees("With the tests as they were").shoot("tests-changed").click(".tabs a:nth-child(2)").sees("test edited", "b.burst").shoot("changes")
 	b.click("#apply").sees("You accept its edits to tests/limit.sh").click("#confirm").sees("applied")

@@ -31,7 +31,7 @@ func lsCommand(s *session) *cli.Command {
 				if err != nil {
 					return err
 				}
-				return s.printJSON(store.List[*orchestrator.Run](runs))
+				return s.printJSON(append([]*orchestrator.Run{}, runs...))
 			}
 			runs, err := s.Entries(c.Context, dir, store.Query{Limit: int(c.Uint("limit"))})
 			switch {

@@ -103,7 +103,7 @@ func TestAFailedTaskStopsOnlyThoseThatNeedIt(t *testing.T) {
 		task("after", "touch after", "scope = 'after'", "needs = 'bad'"), task("apart", "touch apart", "scope = 'apart'", "checks = 'test'"),
 	)...)
 	w.expectParts(run, "bad failed, stray rejected, sneak rejected, after skipped, apart verified")
-	w.expect(w.try("show"), 0, "the check lint ended failed", "elsewhere is outside the task's scope", "needs bad")
+	w.expect(w.try("show"), 0, "check lint: failed", "elsewhere is outside the task's scope", "needs bad")
 	if checks := w.json(0, "show", run.Tasks[4].ID).Checks; len(checks) != 1 {
 		t.Errorf("a task that names one check had %v", checks)
 	}

@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
+
+	"aether/internal/lazy"
 
 	"golang.org/x/sync/errgroup"
 
@@ -157,7 +158,7 @@ func (b *bot) listen(ctx context.Context) error {
 	}
 }
 
-var reviewCommand = regexp.MustCompile(`^/review[ _]+([a-z0-9]{1,20})$`)
+var reviewCommand = lazy.Regexp(`^/review[ _]+([a-z0-9]{1,20})$`)
 
 // obey answers a command. Any other text does nothing.
 func (b *bot) obey(ctx context.Context, text string) (err error) {
@@ -167,8 +168,8 @@ func (b *bot) obey(ctx context.Context, text string) (err error) {
 		if entries, err = b.queue.Entries(ctx, "", store.Query{Limit: listedRuns}); err == nil {
 			_, err = b.say(ctx, b.chat(), statusOf(entries))
 		}
-	case reviewCommand.MatchString(text):
-		err = b.review(ctx, reviewCommand.FindStringSubmatch(text)[1])
+	case reviewCommand().MatchString(text):
+		err = b.review(ctx, reviewCommand().FindStringSubmatch(text)[1])
 	case text == "/start" || text == "/help" || text == "/review":
 		_, err = b.say(ctx, b.chat(), help)
 	}

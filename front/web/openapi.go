@@ -5,8 +5,9 @@ import (
 	"maps"
 	"net/http"
 	"reflect"
-	"regexp"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -16,7 +17,7 @@ import (
 
 type object = map[string]any
 
-var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+var pathParameter = lazy.Regexp(`\{(\w+)\}`)
 
 // OpenAPI describes the API, from its routes and from the types that they read and write.
 func OpenAPI() ([]byte, error) {
@@ -52,7 +53,7 @@ func OpenAPI() ([]byte, error) {
 	}
 	for _, route := range new(Server).routes() {
 		parameters := []object{}
-		for _, match := range pathParameter.FindAllStringSubmatch(route.path, -1) {
+		for _, match := range pathParameter().FindAllStringSubmatch(route.path, -1) {
 			parameters = append(parameters, object{"name": match[1], "in": "path", "required": true, "schema": object{"type": "string"}})
 		}
 		for _, parameter := range route.query {

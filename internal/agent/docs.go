@@ -4,9 +4,10 @@ import (
 	"context"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/files"
 	"aether/internal/snapshot"
@@ -20,7 +21,7 @@ const (
 )
 
 // docImport is Claude Code's way for one file of notes to bring in another.
-var docImport = regexp.MustCompile(`(?m)(?:^|\s)@([\w./-]*\w)`)
+var docImport = lazy.Regexp(`(?m)(?:^|\s)@([\w./-]*\w)`)
 
 // ReadDocs returns the repository's notes that the CLI would have loaded by itself: those from the root down to
 // folder, and what they link to or import. Notes for other folders are only listed, for the agent to read there.
@@ -47,7 +48,7 @@ func (a Adapter) ReadDocs(ctx context.Context, store snapshot.Store, view *tree.
 				add(path.Join(path.Dir(file.Path), string(text)))
 				return err
 			}
-			for _, imported := range docImport.FindAllSubmatch(text, -1) {
+			for _, imported := range docImport().FindAllSubmatch(text, -1) {
 				add(path.Join(path.Dir(file.Path), string(imported[1])))
 			}
 			if !slices.ContainsFunc(docs, func(doc Quoted) bool { return doc.Text == string(text) }) {

@@ -3,8 +3,9 @@ package agent
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/config"
 )
@@ -63,13 +64,13 @@ List your findings briefly, each with its file. End with a line that is either "
 `+quote([]Quoted{{"the change", diff}}), task)
 }
 
-var verdictLine = regexp.MustCompile("(?i)^[*_` ]*verdict[*_]*:[*_` ]*(approve|object)[*_`. ]*$")
+var verdictLine = lazy.Regexp("(?i)^[*_` ]*verdict[*_]*:[*_` ]*(approve|object)[*_`. ]*$")
 
 // ReviewIn reads an answer. Only its last line counts as the verdict, as the rest may quote the change.
 func ReviewIn(answer string) (findings string, approves bool, err error) {
 	answer = strings.TrimSpace(answer)
 	last := strings.LastIndexByte(answer, '\n') + 1
-	match := verdictLine.FindStringSubmatch(answer[last:])
+	match := verdictLine().FindStringSubmatch(answer[last:])
 	if match == nil {
 		return answer, false, fmt.Errorf("its last line is neither %q nor %q", "VERDICT: approve", "VERDICT: object")
 	}

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+
+	"aether/internal/lazy"
 )
 
 // API is a provider's protocol. The zero value is none.
@@ -29,7 +31,7 @@ var APIs = map[string]API{
 		Name: "anthropic", Origin: "https://api.anthropic.com", URLVariable: "ANTHROPIC_BASE_URL",
 		paths: regexp.MustCompile(`^/v1/messages(/count_tokens)?$`), query: "beta=true", keyHeader: "X-Api-Key",
 		opaque:       []string{"inputschema", "inputexamples", "input", "schema"},
-		isClientTool: func(tool object) bool { return anthropicClientTool.MatchString(tool.text("type")) },
+		isClientTool: func(tool object) bool { return anthropicClientTool().MatchString(tool.text("type")) },
 	},
 	"openai": {
 		Name: "openai", Origin: "https://api.openai.com", URLVariable: "OPENAI_BASE_URL", URLVariablePath: "/v1",
@@ -48,7 +50,7 @@ var APIs = map[string]API{
 	},
 }
 
-var anthropicClientTool = regexp.MustCompile(`^(custom|(bash|text_editor|memory)_\d+)?$`)
+var anthropicClientTool = lazy.Regexp(`^(custom|(bash|text_editor|memory)_\d+)?$`)
 
 func isOpenAIClientTool(tool object) bool {
 	switch tool.text("type") {

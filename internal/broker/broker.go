@@ -118,7 +118,7 @@ func (b *Broker) handle(w http.ResponseWriter, r *http.Request, watcher Watcher)
 		writeError(w, http.StatusBadRequest, err.Error())
 		return
 	}
-	copyHeaders(request.Header, r.Header, requestHeader)
+	copyHeaders(request.Header, r.Header, requestHeader())
 	request.Header.Set("Content-Type", "application/json")
 	b.endpoint.authorise(request.Header)
 	reply, err := b.transport.RoundTrip(request)

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"aether/internal/lazy"
 )
 
 // Endpoint is the one place that a broker speaks to.
@@ -26,7 +28,7 @@ func ParseURL(text string) (*url.URL, error) {
 	switch {
 	case err != nil || parsed.Hostname() == "" || parsed.Scheme != "https" && parsed.Scheme != "http":
 		return nil, errors.New("it is not a URL such as https://gateway.example.com/v1")
-	case parsed.User != nil || parsed.Fragment != "" || !harmlessQuery.MatchString(parsed.RawQuery):
+	case parsed.User != nil || parsed.Fragment != "" || !harmlessQuery().MatchString(parsed.RawQuery):
 		return nil, errors.New("it has a user, a password or a query, where a credential could be; give the key as a key")
 	case parsed.Scheme == "http" && !IsLoopback(parsed):
 		return nil, fmt.Errorf("the key would go to %s unencrypted; use https", parsed.Hostname())
@@ -35,7 +37,7 @@ func ParseURL(text string) (*url.URL, error) {
 	return parsed, nil
 }
 
-var harmlessQuery = regexp.MustCompile(`^(api-version=[\w.-]{1,30})?$`) // Azure's
+var harmlessQuery = lazy.Regexp(`^(api-version=[\w.-]{1,30})?$`) // Azure's
 
 // IsLoopback reports whether a URL is on this machine.
 func IsLoopback(u *url.URL) bool {
@@ -45,9 +47,9 @@ func IsLoopback(u *url.URL) bool {
 
 // Gateways route by header, so only headers that are known to be harmless go on, in either direction.
 var (
-	requestHeader = regexp.MustCompile(`^(Accept|User-Agent|Anthropic-(Version|Beta|Dangerous-Direct-Browser-Access)|Openai-Beta|X-App|` +
+	requestHeader = lazy.Regexp(`^(Accept|User-Agent|Anthropic-(Version|Beta|Dangerous-Direct-Browser-Access)|Openai-Beta|X-App|` +
 		`X-Stainless-.*|X-Goog-Api-Client|Originator|Session[_-][iI]d|X-Claude-Code-Session-Id)$`)
-	replyHeader = regexp.MustCompile(`^(Content-Type|Retry-After(-Ms)?|(X-)?Request-Id|X-Should-Retry|(Anthropic|X)-Ratelimit-.*)$`)
+	replyHeader = lazy.Regexp(`^(Content-Type|Retry-After(-Ms)?|(X-)?Request-Id|X-Should-Retry|(Anthropic|X)-Ratelimit-.*)$`)
 )
 
 func copyHeaders(to, from http.Header, allowed *regexp.Regexp) {

@@ -7,9 +7,10 @@ import (
 	"io"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -39,8 +40,8 @@ var closedMembers = []string{
 }
 
 var (
-	serverSideType = regexp.MustCompile(`^(web_search|web_fetch|code_execution|code_interpreter|file_search|image_generation|mcp|server_tool)`)
-	searchingModel = regexp.MustCompile(`(?i)(^|[-_/:])(search|research|online|sonar|compound)($|[-_/:])`)
+	serverSideType = lazy.Regexp(`^(web_search|web_fetch|code_execution|code_interpreter|file_search|image_generation|mcp|server_tool)`)
+	searchingModel = lazy.Regexp(`(?i)(^|[-_/:])(search|research|online|sonar|compound)($|[-_/:])`)
 )
 
 // searches reports whether a model, or one of a list, searches the web by itself. Its owner's name does not count.
@@ -49,7 +50,7 @@ func searches(model any) bool {
 		return slices.ContainsFunc(list, searches)
 	}
 	name, isText := model.(string)
-	return !isText || searchingModel.MatchString(path.Base(name))
+	return !isText || searchingModel().MatchString(path.Base(name))
 }
 
 // inspect returns why a request's body may not go to the provider, or nil.
@@ -139,7 +140,7 @@ func (a API) check(members object) error {
 			err = fmt.Errorf("the member %q reaches beyond the request", name)
 		case name == "tools", name == "definition" && a.Name == "anthropic": // a message can add a tool by its definition
 			err = a.checkTools(value)
-		case name == "type" && (!isText || serverSideType.MatchString(text)):
+		case name == "type" && (!isText || serverSideType().MatchString(text)):
 			err = fmt.Errorf("%.40q runs at the provider", fmt.Sprint(value))
 		case (name == "model" || name == "models") && searches(value):
 			err = fmt.Errorf("the model %.40q searches the web", fmt.Sprint(value))
@@ -173,7 +174,7 @@ func describeTool(tool object) string {
 	return strings.Join(slices.Sorted(maps.Keys(tool)), ",")
 }
 
-var base64Start = regexp.MustCompile(`^[A-Za-z0-9+/=_-]*$`)
+var base64Start = lazy.Regexp(`^[A-Za-z0-9+/=_-]*$`)
 
 // isAddress reports whether a member names content for the provider to fetch. Content that is inline does not.
 func isAddress(name string, value any) bool {
@@ -191,7 +192,7 @@ func isAddress(name string, value any) bool {
 	if strings.HasPrefix(text, "data:") {
 		return false
 	} else if name == "filedata" {
-		return !base64Start.MatchString(text)
+		return !base64Start().MatchString(text)
 	}
 	name = strings.TrimSuffix(name, "s")
 	return strings.HasSuffix(name, "url") || strings.HasSuffix(name, "uri")

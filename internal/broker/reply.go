@@ -14,7 +14,7 @@ import (
 
 // stream passes each piece on as it comes, and only then reads it.
 func (b *Broker) stream(w http.ResponseWriter, path string, reply *http.Response, requestSize int, watcher Watcher) {
-	copyHeaders(w.Header(), reply.Header, replyHeader)
+	copyHeaders(w.Header(), reply.Header, replyHeader())
 	w.WriteHeader(reply.StatusCode)
 	b.conclude(path, "")
 	m := &meter{isStream: strings.HasPrefix(reply.Header.Get("Content-Type"), "text/event-stream")}
@@ -99,7 +99,7 @@ func (b *Broker) passError(w http.ResponseWriter, path string, reply *http.Respo
 	case status == http.StatusPaymentRequired:
 		watcher.Stop("has no credit: " + reason)
 	}
-	copyHeaders(w.Header(), reply.Header, replyHeader)
+	copyHeaders(w.Header(), reply.Header, replyHeader())
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, text)
 }

@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"aether/internal/lazy"
 
 	"github.com/docker/go-units"
 
@@ -29,13 +30,13 @@ type Agent struct {
 	Silence                     time.Duration
 }
 
-var agentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
+var agentName = lazy.Regexp(`^[a-z0-9][a-z0-9_-]*$`)
 
 func (f *File) readAgents(table value) error {
 	entries, err := table.entries()
 	f.Agents = map[string]Agent{}
 	for _, entry := range entries {
-		if !agentName.MatchString(entry.name()) {
+		if !agentName().MatchString(entry.name()) {
 			return entry.errorf("an agent's name is lower-case letters, digits, _ and -")
 		}
 		var a Agent
@@ -58,10 +59,10 @@ func parseAPI(name string) (string, error) {
 	return name, nil
 }
 
-var modelName = regexp.MustCompile(`^\w[\w.:/@+\[\]-]*$`)
+var modelName = lazy.Regexp(`^\w[\w.:/@+\[\]-]*$`)
 
 func parseModel(name string) (string, error) {
-	if !modelName.MatchString(name) {
+	if !modelName().MatchString(name) {
 		return "", fmt.Errorf("%q is not a model's name", name)
 	}
 	return name, nil
@@ -83,13 +84,13 @@ func ParseCatalogue(address string) (string, error) {
 	switch {
 	case secrets.HasURLPassword(address) || secrets.InValue(address):
 		return "", fmt.Errorf("a catalogue's address holds a credential; use a git credential helper")
-	case filepath.IsAbs(address), catalogueAddress.MatchString(address):
+	case filepath.IsAbs(address), catalogueAddress().MatchString(address):
 		return address, nil
 	}
 	return "", fmt.Errorf("%q is not an https, ssh or file address, or an absolute path", address)
 }
 
-var catalogueAddress = regexp.MustCompile(`^((https|ssh|file)://[^-]|\w[\w.-]*@\w[\w.-]*:)\S+$`)
+var catalogueAddress = lazy.Regexp(`^((https|ssh|file)://[^-]|\w[\w.-]*@\w[\w.-]*:)\S+$`)
 
 // AgentChoice is what flags say of a run's agent. A follow-up takes it over.
 type AgentChoice struct {

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"aether/internal/lazy"
 
 	"aether/internal/pattern"
 )
@@ -49,7 +50,7 @@ func (c Check) Covers(path string) bool {
 	return len(c.Paths) == 0 || c.Paths.Match(path) && !c.Except.Match(path)
 }
 
-var checkName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.:/ -]*$`)
+var checkName = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.:/ -]*$`)
 
 func (f *File) readChecks(table value, open Opener) error {
 	entries, err := table.entries()
@@ -61,7 +62,7 @@ func (f *File) readChecks(table value, open Opener) error {
 	for _, entry := range entries {
 		if _, ok := entry.raw.(map[string]any); !ok {
 			return entry.errorf("must be a table").Hint(`write [checks.NAME], and under it run = "COMMAND"`)
-		} else if len(entry.name()) > 64 || !checkName.MatchString(entry.name()) {
+		} else if len(entry.name()) > 64 || !checkName().MatchString(entry.name()) {
 			return entry.errorf("a check's name is up to 64 ASCII letters, digits and _ . : / -")
 		}
 		check := Check{Name: entry.name()}

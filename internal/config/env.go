@@ -3,18 +3,19 @@ package config
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/problem"
 	"aether/internal/secrets"
 )
 
 var (
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	variableName = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	// neverForwarded load code into a program, or point git at the host's files.
-	neverForwarded = regexp.MustCompile(`^((LD_|GIT_|PYTHON|PERL5|BASH_|DYLD_).*|ENV|SHELLOPTS|BASHOPTS|PS4|PROMPT_COMMAND|IFS|ZDOTDIR|GCONV_PATH|GLIBC_TUNABLES|` +
+	neverForwarded = lazy.Regexp(`^((LD_|GIT_|PYTHON|PERL5|BASH_|DYLD_).*|ENV|SHELLOPTS|BASHOPTS|PS4|PROMPT_COMMAND|IFS|ZDOTDIR|GCONV_PATH|GLIBC_TUNABLES|` +
 		`NODE_OPTIONS|NODE_PATH|PERLLIB|RUBYOPT|RUBYLIB|JAVA_TOOL_OPTIONS|JDK_JAVA_OPTIONS|_JAVA_OPTIONS|RUSTC_WRAPPER)$`)
 )
 
@@ -22,11 +23,11 @@ func parseSecretName(name string) (string, error) {
 	switch before, _, hasValue := strings.Cut(name, "="); {
 	case hasValue: // the value is not repeated, as it may be a secret
 		return "", fmt.Errorf("give only the name %s; its value comes from your environment", before)
-	case !variableName.MatchString(name):
+	case !variableName().MatchString(name):
 		return "", fmt.Errorf("%q is not a variable's name; name each one on its own", name)
 	case name == "PATH" || name == "HOME":
 		return "", fmt.Errorf("%s is not forwarded: the sandbox has its own", name)
-	case neverForwarded.MatchString(name):
+	case neverForwarded().MatchString(name):
 		return "", problem.New(problem.Usage, "%s is never forwarded: it makes programs load code or files of the host's", name).
 			Hint("if the command needs it, set it there: env %s=VALUE COMMAND", name)
 	}

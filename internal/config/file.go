@@ -138,7 +138,7 @@ func readVariables(table value, env *[]string) error {
 		var text string
 		if err := one(&text, parseWord)(entry); err != nil {
 			return err
-		} else if !variableName.MatchString(entry.name()) {
+		} else if !variableName().MatchString(entry.name()) {
 			return entry.errorf("is not a variable's name")
 		}
 		// A stand-in such as "postgres" is fine; something that looks generated is not.

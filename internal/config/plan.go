@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -39,7 +40,7 @@ type Task struct {
 	Attempts int         `json:"attempts,omitempty" toml:"attempts,omitempty"`
 }
 
-var taskName = regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,39}$`)
+var taskName = lazy.Regexp(`^[A-Za-z0-9][\w-]{0,39}$`)
 
 // ParseJobs reads a number of jobs or of attempts.
 func ParseJobs(text string) (int, error) {
@@ -88,7 +89,7 @@ func (p *Plan) readTasks(table value) error {
 	for _, entry := range entries {
 		if _, ok := entry.raw.(map[string]any); !ok {
 			return entry.errorf("must be a table").Hint(form)
-		} else if !taskName.MatchString(entry.name()) {
+		} else if !taskName().MatchString(entry.name()) {
 			return entry.errorf("a task's name is up to 40 ASCII letters, digits, _ and -")
 		}
 		task := Task{Name: entry.name()}

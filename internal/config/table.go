@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"aether/internal/lazy"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -38,7 +39,7 @@ func parseTOML(file string, text []byte) (value, error) {
 	return value{file: file, lines: keyLines(text), raw: top}, nil
 }
 
-var bareValue = regexp.MustCompile(`^[^=#]+=\s*[A-Za-z./~]`)
+var bareValue = lazy.Regexp(`^[^=#]+=\s*[A-Za-z./~]`)
 
 // syntaxHint knows the usual slips in a line that is plain ASCII.
 func syntaxHint(line string, err error) string {
@@ -49,7 +50,7 @@ func syntaxHint(line string, err error) string {
 		return "a table or a key may be given only once"
 	case strings.HasPrefix(strings.TrimSpace(line), "["):
 		return `a name with : . / or a space goes in quotes: [checks."test:web"]`
-	case bareValue.MatchString(line):
+	case bareValue().MatchString(line):
 		return `text goes in quotes: run = "npm test"`
 	}
 	return ""

@@ -6,9 +6,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/pattern"
 	"aether/internal/tree"
@@ -38,7 +39,7 @@ var protectedNames = byName(map[string][]string{
 })
 
 // toolSettings matches, from some folder down, the settings of two tools that take many spellings and run what those say.
-var toolSettings = regexp.MustCompile(`^(\.?lefthook(-local)?\.(ya?ml|toml|jsonc?)|\.?mise(\.[^/]+)?\.toml|mise/(config[^/]*\.toml|conf\.d/.*))$`)
+var toolSettings = lazy.Regexp(`^(\.?lefthook(-local)?\.(ya?ml|toml|jsonc?)|\.?mise(\.[^/]+)?\.toml|mise/(config[^/]*\.toml|conf\.d/.*))$`)
 
 // forgeFolders hold templates and such too. Only these parts of them are protected.
 var forgeFolders = map[string][]string{
@@ -67,7 +68,7 @@ func protectionsByName(file string) (found []protection) {
 		if !ok {
 			reason, ok = protectedNames["*"+path.Ext(lower)]
 		}
-		if (strings.Contains(lower, "lefthook") || strings.Contains(lower, "mise")) && toolSettings.MatchString(strings.ToLower(strings.Join(names[i:], "/"))) {
+		if (strings.Contains(lower, "lefthook") || strings.Contains(lower, "mise")) && toolSettings().MatchString(strings.ToLower(strings.Join(names[i:], "/"))) {
 			reason, ok = "sets up a tool that runs it unasked", true
 		}
 		if parts := forgeFolders[lower]; parts != nil { // as a path's last name it is a link, which could bring any of them

@@ -8,10 +8,11 @@ package pattern
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"aether/internal/lazy"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -31,7 +32,7 @@ type Set []string
 var Everything = Set{"**"}
 
 var (
-	windowsSeparator = regexp.MustCompile(`\\[^*?\[\]{}\\]`)
+	windowsSeparator = lazy.Regexp(`\\[^*?\[\]{}\\]`)
 	escape           = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`).Replace
 	unescape         = strings.NewReplacer(`\\`, `\`, `\*`, `*`, `\?`, `?`, `\[`, `[`, `\]`, `]`, `\{`, `{`, `\}`, `}`).Replace
 )
@@ -51,7 +52,7 @@ func Parse(text, folder string) (string, error) {
 		return "", fmt.Errorf("the pattern %q is not UTF-8; write ? for such a byte", text)
 	case text[0] == '!':
 		return "", fmt.Errorf("the pattern %q starts with !, but patterns cannot exclude; for a name that starts so, write ./%s", text, text)
-	case windowsSeparator.MatchString(strings.ReplaceAll(text, `\\`, "")):
+	case windowsSeparator().MatchString(strings.ReplaceAll(text, `\\`, "")):
 		return "", fmt.Errorf("the pattern %s has a backslash; write / between folders", text)
 	case !doublestar.ValidatePattern(text):
 		return "", fmt.Errorf("the pattern %q has an unclosed [ or {, or ends in a backslash", text)

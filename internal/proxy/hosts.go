@@ -4,20 +4,21 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"aether/internal/lazy"
 )
 
-var hostName = regexp.MustCompile(`^(\*\.[a-z0-9_-]+\.)?[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*$`)
+var hostName = lazy.Regexp(`^(\*\.[a-z0-9_-]+\.)?[a-z0-9_][a-z0-9_-]*(\.[a-z0-9_-]+)*$`)
 
 // ParseHost checks an entry for Policy.Hosts: a name, "*." and a name, or an address, each with or without a port.
 func ParseHost(text string) (string, error) {
 	host, port := split(strings.TrimSpace(text))
 	_, notAnAddress := netip.ParseAddr(host)
 	number, notANumber := strconv.ParseUint(port, 10, 16)
-	if notAnAddress != nil && !hostName.MatchString(host) || port != "" && (notANumber != nil || number == 0) {
+	if notAnAddress != nil && !hostName().MatchString(host) || port != "" && (notANumber != nil || number == 0) {
 		return "", fmt.Errorf(`%q is not a host, such as "pypi.org", "*.example.com" or "10.0.0.5:8081"; it has no https:// and no path`, text)
 	} else if port == "" {
 		return host, nil

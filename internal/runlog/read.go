@@ -9,9 +9,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
+
+	"aether/internal/lazy"
 
 	"aether/internal/files"
 )
@@ -107,7 +108,7 @@ func Pause(ctx context.Context) error {
 }
 
 // failureLine is how the usual test runners name a test that failed.
-var failureLine = regexp.MustCompile(`^\s*(--- FAIL: |panic: |FAILED |not ok |error: .|test .* FAILED|\S.* > .* FAILED$|(FAIL|ERROR):?\s+\S|\d+\) \S|\[ERROR\] .*<<< (FAILURE|ERROR)!)`)
+var failureLine = lazy.Regexp(`^\s*(--- FAIL: |panic: |FAILED |not ok |error: .|test .* FAILED|\S.* > .* FAILED$|(FAIL|ERROR):?\s+\S|\d+\) \S|\[ERROR\] .*<<< (FAILURE|ERROR)!)`)
 
 // Excerpt returns the last lines of a log. If a noisy suite has pushed the names
 // of its failed tests out of those, it puts the first few of them in front.
@@ -119,7 +120,7 @@ func Excerpt(dir, name string, count int) ([]string, error) {
 		if tail = append(tail, line); len(tail) <= count {
 			continue
 		}
-		if len(failures) < failuresShown && failureLine.MatchString(strings.TrimRight(tail[0], "\r\n")) {
+		if len(failures) < failuresShown && failureLine().MatchString(strings.TrimRight(tail[0], "\r\n")) {
 			failures = append(failures, tail[0])
 		}
 		tail = tail[1:]
@@ -131,14 +132,14 @@ func Excerpt(dir, name string, count int) ([]string, error) {
 }
 
 // unstable is what differs between two reports of the same failure: times, addresses, a test's place in the order, and pytest's message.
-var unstable = regexp.MustCompile(`\d+\.\d+ ?m?s|0x[0-9a-f]+|(::\S+) - .*|^\s*(not ok )?\d+\b`)
+var unstable = lazy.Regexp(`\d+\.\d+ ?m?s|0x[0-9a-f]+|(::\S+) - .*|^\s*(not ok )?\d+\b`)
 
 // Failures returns the lines of a log that name a failed test. A log that cannot be read has none.
 func Failures(dir, name string) (failures []string) {
 	text, _ := os.ReadFile(filepath.Join(dir, name))
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimRight(line, "\r\n"); failureLine.MatchString(line) {
-			failures = append(failures, unstable.ReplaceAllString(line, "$1"))
+		if line = strings.TrimRight(line, "\r\n"); failureLine().MatchString(line) {
+			failures = append(failures, unstable().ReplaceAllString(line, "$1"))
 		}
 	}
 	return failures

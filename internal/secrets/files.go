@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/files"
 	"aether/internal/pattern"
@@ -67,11 +68,11 @@ func isFixture(file string) bool {
 const HeadSize = 32 << 10
 
 var (
-	keyLine            = regexp.MustCompile(`(?m)^(-----BEGIN[ A-Z0-9]*PRIVATE KEY( BLOCK)?-----\r?$|PuTTY-User-Key-File-|AGE-SECRET-KEY-1)`)
-	keyFileStart       = regexp.MustCompile(`^\s*(-----BEGIN |Bag Attributes|PuTTY-|AGE-|# created: )`)
-	accountKey         = regexp.MustCompile(`"private_key"\s*:\s*"-----BEGIN`)
-	registryLogin      = regexp.MustCompile(`(?im)^[^#;\n]*(_authToken|_auth|password|npmAuthToken|npmAuthIdent)"?([ \t]*[=:][ \t]*["']?|[ \t]+")[^\s"'$]`)
-	literalURLPassword = regexp.MustCompile(`://[^\s/:@]*:[^\s/@$][^\s/@]*@`)
+	keyLine            = lazy.Regexp(`(?m)^(-----BEGIN[ A-Z0-9]*PRIVATE KEY( BLOCK)?-----\r?$|PuTTY-User-Key-File-|AGE-SECRET-KEY-1)`)
+	keyFileStart       = lazy.Regexp(`^\s*(-----BEGIN |Bag Attributes|PuTTY-|AGE-|# created: )`)
+	accountKey         = lazy.Regexp(`"private_key"\s*:\s*"-----BEGIN`)
+	registryLogin      = lazy.Regexp(`(?im)^[^#;\n]*(_authToken|_auth|password|npmAuthToken|npmAuthIdent)"?([ \t]*[=:][ \t]*["']?|[ \t]+")[^\s"'$]`)
+	literalURLPassword = lazy.Regexp(`://[^\s/:@]*:[^\s/@$][^\s/@]*@`)
 	registryFiles      = []string{".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", "pip.conf"}
 )
 
@@ -84,12 +85,12 @@ func HoldsCredential(file string, head []byte) bool {
 	name := strings.ToLower(path.Base(file))
 	switch extension := path.Ext(name); {
 	case slices.Contains(registryFiles, name):
-		return registryLogin.Match(head) || literalURLPassword.Match(head)
+		return registryLogin().Match(head) || literalURLPassword().Match(head)
 	case !bytes.Contains(head, []byte("KEY")) && !bytes.HasPrefix(head, []byte("PuTTY")):
 		return false
-	case extension == ".json" && accountKey.Match(head):
+	case extension == ".json" && accountKey().Match(head):
 		return true
 	default:
-		return (extension == ".pem" || extension == ".key" || keyFileStart.Match(head)) && keyLine.Match(head)
+		return (extension == ".pem" || extension == ".key" || keyFileStart().Match(head)) && keyLine().Match(head)
 	}
 }

@@ -2,9 +2,10 @@ package secrets
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 )
 
 // Mask is what stands in a credential's place.
@@ -28,9 +29,9 @@ func (v Values) Parts(shortest int) []string {
 }
 
 var (
-	keyBegins   = regexp.MustCompile(`-----BEGIN[ A-Z0-9]*PRIVATE KEY`)
-	keyMaterial = regexp.MustCompile(`[A-Za-z0-9+/]{16,}={0,2}`)
-	urlPassword = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+@`)
+	keyBegins   = lazy.Regexp(`-----BEGIN[ A-Z0-9]*PRIVATE KEY`)
+	keyMaterial = lazy.Regexp(`[A-Za-z0-9+/]{16,}={0,2}`)
+	urlPassword = lazy.Regexp(`(://[^\s/:@]*:)[^\s/@]+@`)
 )
 
 // Redactor masks credentials in a stream that it is given some whole lines at a time.
@@ -59,7 +60,7 @@ func (r *Redactor) Redact(text string) string {
 	if len(pairs) > 0 {
 		text = strings.NewReplacer(pairs...).Replace(text)
 	}
-	return urlPassword.ReplaceAllString(text, "${1}"+Mask+"@")
+	return urlPassword().ReplaceAllString(text, "${1}"+Mask+"@")
 }
 
 // maskKeys follows a private key from one call to the next.
@@ -70,27 +71,27 @@ func (r *Redactor) maskKeys(text string) string {
 	}
 	var masked strings.Builder
 	for line := range strings.Lines(text) {
-		if keyBegins.MatchString(line) {
+		if keyBegins().MatchString(line) {
 			r.keyLines = longestKey
 		}
 		if r.keyLines > 0 {
 			if r.keyLines--; strings.Contains(line, "-----END") {
 				r.keyLines = 0
 			}
-			line = keyMaterial.ReplaceAllString(line, Mask)
+			line = keyMaterial().ReplaceAllString(line, Mask)
 		}
 		masked.WriteString(line)
 	}
 	return masked.String()
 }
 
-var credentialName = regexp.MustCompile(`(?i)TOKEN($|S?_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE_?KEY|(API|ACCESS)_?KEY|(^|_)(KEY|PASS|PAT|AUTH|COOKIE|DSN)($|_)|_PWD$`)
+var credentialName = lazy.Regexp(`(?i)TOKEN($|S?_)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE_?KEY|(API|ACCESS)_?KEY|(^|_)(KEY|PASS|PAT|AUTH|COOKIE|DSN)($|_)|_PWD$`)
 
 // IsCredentialName reports whether an environment variable's name suggests that it holds a credential.
-func IsCredentialName(name string) bool { return credentialName.MatchString(name) }
+func IsCredentialName(name string) bool { return credentialName().MatchString(name) }
 
 // InValue reports whether a setting's value has a credential in it, going by its form alone.
 func InValue(value string) bool { return len(Find(value, false)) > 0 }
 
 // HasURLPassword reports whether text holds a URL with a password.
-func HasURLPassword(text string) bool { return urlPassword.MatchString(text) }
+func HasURLPassword(text string) bool { return urlPassword().MatchString(text) }

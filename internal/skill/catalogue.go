@@ -11,9 +11,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"gopkg.in/yaml.v3"
 
@@ -31,7 +32,7 @@ const (
 )
 
 // validName is the Agent Skills format's rule. A name becomes a folder's.
-var validName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
+var validName = lazy.Regexp(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 
 // Offer is a skill in a catalogue.
 type Offer struct {
@@ -112,7 +113,7 @@ func parseHead(head []byte, folder string) (Offer, bool) {
 	var fields struct{ Name, Description, License string }
 	rest, opened := bytes.CutPrefix(bytes.ReplaceAll(head, []byte("\r\n"), []byte("\n")), []byte("---\n"))
 	front, _, closed := bytes.Cut(rest, []byte("\n---"))
-	if !opened || !closed || yaml.Unmarshal(front, &fields) != nil || len(fields.Name) > 64 || !validName.MatchString(fields.Name) {
+	if !opened || !closed || yaml.Unmarshal(front, &fields) != nil || len(fields.Name) > 64 || !validName().MatchString(fields.Name) {
 		return Offer{}, false
 	}
 	return Offer{Name: fields.Name, Description: strings.Join(strings.Fields(fields.Description), " "), Licence: fields.License, Path: folder}, true

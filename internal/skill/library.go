@@ -11,10 +11,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"aether/internal/lazy"
 
 	"aether/internal/files"
 	"aether/internal/git"
@@ -43,7 +44,7 @@ func (l Library) path(name string, more ...string) string {
 	return filepath.Join(append([]string{l.Dir, name}, more...)...)
 }
 
-var licenceName = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)([.-].*)?$`)
+var licenceName = lazy.Regexp(`(?i)^(licen[cs]e|copying|notice)([.-].*)?$`)
 
 // contents returns an offer's files by their path in it. If it has no licence of its own, it gets the nearest above it.
 func (c *Catalogue) contents(offer Offer) (entries []git.Entry, err error) {
@@ -58,12 +59,12 @@ func (c *Catalogue) contents(offer Offer) (entries []git.Entry, err error) {
 		}
 	}
 	isLicence := func(entry git.Entry) bool {
-		return licenceName.MatchString(entry.Path) && !strings.HasPrefix(strings.ToLower(entry.Path), "notice")
+		return licenceName().MatchString(entry.Path) && !strings.HasPrefix(strings.ToLower(entry.Path), "notice")
 	}
 	for folder := offer.Path; folder != "." && !slices.ContainsFunc(entries, isLicence); {
 		folder = path.Dir(folder)
 		for _, entry := range c.entries {
-			if in, name := path.Dir(entry.Path), path.Base(entry.Path); in == folder && licenceName.MatchString(name) && entry.Mode != tree.Symlink &&
+			if in, name := path.Dir(entry.Path), path.Base(entry.Path); in == folder && licenceName().MatchString(name) && entry.Mode != tree.Symlink &&
 				!slices.ContainsFunc(entries, func(taken git.Entry) bool { return taken.Path == name }) {
 				entry.Path = name
 				entries = append(entries, entry)
@@ -128,7 +129,7 @@ func save(dir string, skill Skill) error {
 // Get returns one of the project's skills.
 func (l Library) Get(name string) (skill Skill, err error) {
 	record, err := os.ReadFile(l.path(name, "skill.json"))
-	if !validName.MatchString(name) || errors.Is(err, fs.ErrNotExist) {
+	if !validName().MatchString(name) || errors.Is(err, fs.ErrNotExist) {
 		return skill, problem.New(problem.Usage, "this project has no skill %q", name).Hint("see `aether skill ls`, or find one with `aether skill search`")
 	} else if err == nil {
 		err = json.Unmarshal(record, &skill)
@@ -143,7 +144,7 @@ func (l Library) List() (skills []Skill, err error) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		if validName.MatchString(entry.Name()) {
+		if validName().MatchString(entry.Name()) {
 			skill, err := l.Get(entry.Name())
 			if err != nil {
 				return nil, fmt.Errorf("the skill %s: %w", entry.Name(), err)

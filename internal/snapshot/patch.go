@@ -5,7 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
+
+	"aether/internal/lazy"
 
 	"aether/internal/files"
 	"aether/internal/git"
@@ -17,12 +18,12 @@ import (
 const maxPatchSize = 64 << 20
 
 // Git ends a patch's own lines with LF whatever the files have, so an editor or a shell has been at this one.
-var windowsHeader = regexp.MustCompile(`\A(?:[^\n]*\r\n)*(?:diff --git |\+\+\+ )[^\n]*\r\n`)
+var windowsHeader = lazy.Regexp(`\A(?:[^\n]*\r\n)*(?:diff --git |\+\+\+ )[^\n]*\r\n`)
 
 // ReadPatch reads a patch of at most 64 MiB, however Windows saved it.
 func ReadPatch(from io.Reader) ([]byte, error) {
 	patch, err := files.ReadText(from, maxPatchSize)
-	if windowsHeader.Match(patch) {
+	if windowsHeader().Match(patch) {
 		patch = bytes.ReplaceAll(patch, crlf, lf)
 	}
 	if len(patch) > 0 && !bytes.HasSuffix(patch, lf) {

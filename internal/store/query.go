@@ -90,10 +90,13 @@ func (s *Store) Entries(ctx context.Context, query Query) ([]Entry, error) {
 	query.Whole = true
 	clauses, values := query.clauses()
 	const columns = "id, status, repository, kind, subject, agent, started_at, duration_ms, files, parts"
+	var row Entry
+	var started, parts int64
+	into := []any{&row.ID, (*string)(&row.Status), &row.Repository, (*string)(&row.Kind), &row.Subject, &row.Agent, &started, &row.DurationMS, &row.Files, &parts}
 	return collect(ctx, s, "SELECT "+columns+" FROM runs INDEXED BY runs_listed"+clauses, values, func(rows *sql.Rows, e *Entry) error {
-		var started, parts int64
-		err := rows.Scan(&e.ID, (*string)(&e.Status), &e.Repository, (*string)(&e.Kind), &e.Subject, &e.Agent, &started, &e.DurationMS, &e.Files, &parts)
-		e.StartedAt, e.Parts = time.Unix(started, 0).UTC(), make([]Part, parts)
+		err := rows.Scan(into...)
+		row.StartedAt, row.Parts = time.Unix(started, 0).UTC(), make([]Part, parts)
+		*e = row
 		return err
 	})
 }

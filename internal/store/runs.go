@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -125,6 +126,9 @@ func collect[T any](ctx context.Context, s *Store, query string, values []any, s
 	}
 	defer rows.Close()
 	for rows.Next() {
+		if len(all) == cap(all) { // append would grow a long list by only a quarter
+			all = slices.Grow(all, 3*len(all))
+		}
 		all = append(all, *new(T))
 		if err := scan(rows, &all[len(all)-1]); err != nil {
 			return nil, wrap("read runs", err)

@@ -44,7 +44,7 @@ var migrations = []string{`
 	-- A list is read from the index of these alone, so its time does not grow with the size of the records.
 	ALTER TABLE runs ADD COLUMN part_of     TEXT    AS (coalesce(CAST(record AS TEXT) ->> 'part_of', ''));
 	ALTER TABLE runs ADD COLUMN kind        TEXT    AS (coalesce(CAST(record AS TEXT) ->> 'kind', ''));
-	ALTER TABLE runs ADD COLUMN subject     TEXT    AS (substr(coalesce(CAST(record AS TEXT) ->> 'subject', ''), 1, 300));
+	ALTER TABLE runs ADD COLUMN subject     TEXT    AS (substr(coalesce(CAST(record AS TEXT) ->> 'subject', ''), 1, 160));
 	ALTER TABLE runs ADD COLUMN agent       TEXT    AS (coalesce(CAST(record AS TEXT) ->> '$.agent.name', ''));
 	ALTER TABLE runs ADD COLUMN started_at  INTEGER AS (coalesce(unixepoch(CAST(record AS TEXT) ->> 'started_at'), 0));
 	ALTER TABLE runs ADD COLUMN duration_ms INTEGER AS (coalesce(CAST(record AS TEXT) ->> 'duration_ms', 0));

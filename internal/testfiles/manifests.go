@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"aether/internal/lazy"
+
 	"github.com/pelletier/go-toml/v2"
 
 	"aether/internal/tree"
@@ -113,17 +115,17 @@ func isBuildFile(name string) bool {
 
 var (
 	// notAboutChecks has, by a build file's extension, how it names its version and dependencies.
-	notAboutChecks = map[string]*regexp.Regexp{
-		"":        regexp.MustCompile(`(?m)^(\w*VERSION\w* *[:?]?= *[\w.+-]*|(LD)?LIBS *[:?+]?=( +-l\w+)*)\s*$`),
-		".txt":    regexp.MustCompile(`\bVERSION +[\d.]+|\btarget_link_libraries\([\w\s:-]*\)`),
-		".xml":    regexp.MustCompile(`(?s:<dependency>.*?</dependency>)|</?dependencies>|<version>[^<]*</version>`),
+	notAboutChecks = map[string]func() *regexp.Regexp{
+		"":        lazy.Regexp(`(?m)^(\w*VERSION\w* *[:?]?= *[\w.+-]*|(LD)?LIBS *[:?+]?=( +-l\w+)*)\s*$`),
+		".txt":    lazy.Regexp(`\bVERSION +[\d.]+|\btarget_link_libraries\([\w\s:-]*\)`),
+		".xml":    lazy.Regexp(`(?s:<dependency>.*?</dependency>)|</?dependencies>|<version>[^<]*</version>`),
 		".gradle": gradleDependency, ".kts": gradleDependency,
 	}
-	gradleDependency = regexp.MustCompile(`\b(api|implementation|runtimeOnly|compileOnly|testImplementation)[ (]+['"][\w.-]+:[\w.-]+(:[^'"\s]*)?['"]`)
-	workspaceMember  = regexp.MustCompile(`(?m)^\s*(?:-|use)?\s*['"]?([!.\w][\w./*-]*)['"]?\s*$`)
-	token            = regexp.MustCompile(`[\w./-]+|[^\w\s\\(){}:]|\n\t`)
-	pytestSection    = regexp.MustCompile(`(?m)^\[(tool:pytest|pytest|tox|testenv[^\]]*)\][^\n]*(\n([^\[\n][^\n]*)?)*`)
-	goIgnore         = regexp.MustCompile(`(?m)^\s*ignore\s*(\([^)]*\)|.*)`)
+	gradleDependency = lazy.Regexp(`\b(api|implementation|runtimeOnly|compileOnly|testImplementation)[ (]+['"][\w.-]+:[\w.-]+(:[^'"\s]*)?['"]`)
+	workspaceMember  = lazy.Regexp(`(?m)^\s*(?:-|use)?\s*['"]?([!.\w][\w./*-]*)['"]?\s*$`)
+	token            = lazy.Regexp(`[\w./-]+|[^\w\s\\(){}:]|\n\t`)
+	pytestSection    = lazy.Regexp(`(?m)^\[(tool:pytest|pytest|tox|testenv[^\]]*)\][^\n]*(\n([^\[\n][^\n]*)?)*`)
+	goIgnore         = lazy.Regexp(`(?m)^\s*ignore\s*(\([^)]*\)|.*)`)
 )
 
 // changesChecks reports whether a change to a build file does more than name versions, dependencies, or the files that come or go with it.
@@ -137,9 +139,9 @@ func (s *Split) changesChecks(change tree.Change) bool {
 	case !isPlain(change.Old) || !isPlain(change.New):
 		return true
 	case name == "go.mod": // a new one takes its folder out of ./...
-		return change.Old == nil && path.Dir(change.Path) != "." || differIn(goIgnore)
+		return change.Old == nil && path.Dir(change.Path) != "." || differIn(goIgnore())
 	case name == "setup.cfg" || name == "tox.ini":
-		return differIn(pytestSection)
+		return differIn(pytestSection())
 	case change.Old == nil || change.New == nil:
 		return true
 	case name == "go.work" || name == "pnpm-workspace.yaml":
@@ -155,9 +157,9 @@ func (s *Split) changesChecks(change tree.Change) bool {
 	}
 	rest := func(text []byte) []string {
 		if pattern := notAboutChecks[path.Ext(change.Path)]; pattern != nil {
-			text = pattern.ReplaceAll(text, nil)
+			text = pattern().ReplaceAll(text, nil)
 		}
-		return slices.DeleteFunc(token.FindAllString(string(text), -1), func(word string) bool {
+		return slices.DeleteFunc(token().FindAllString(string(text), -1), func(word string) bool {
 			return slices.Contains(compiledExtensions, path.Ext(word)) && s.sources[stem(word)]
 		})
 	}
@@ -165,7 +167,7 @@ func (s *Split) changesChecks(change tree.Change) bool {
 }
 
 func listedMembers(text []byte) (members []any) {
-	for _, match := range workspaceMember.FindAllSubmatch(text, -1) {
+	for _, match := range workspaceMember().FindAllSubmatch(text, -1) {
 		members = append(members, string(match[1]))
 	}
 	return members

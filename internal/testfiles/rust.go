@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 )
 
 // rustItem is an item that exists only for tests, from its first attribute to its end.
@@ -26,11 +27,11 @@ type rustFile struct {
 const maxRustDepth = 32
 
 var (
-	testAttribute = regexp.MustCompile(`^#\[\s*((\w+::)*(test|rstest|test_case|bench)\b|cfg\s*\(\s*((all|any)\s*\((?:[^()]|\([^()]*\))*?)?\btest\b)`)
-	rawString     = regexp.MustCompile(`^[bc]?r(#*)"`)
-	character     = regexp.MustCompile(`^'(\\.[^']{0,8}|[^'\\])'`)
-	itemName      = regexp.MustCompile(`\b(mod|fn|struct|enum|const|static|trait|type|macro_rules!)\s+\w+`)
-	testFunction  = regexp.MustCompile(`(#\[[^\]\n]*\]\s*){0,8}#\[[\w:]*test\b[^{;]*\{`)
+	testAttribute = lazy.Regexp(`^#\[\s*((\w+::)*(test|rstest|test_case|bench)\b|cfg\s*\(\s*((all|any)\s*\((?:[^()]|\([^()]*\))*?)?\btest\b)`)
+	rawString     = lazy.Regexp(`^[bc]?r(#*)"`)
+	character     = lazy.Regexp(`^'(\\.[^']{0,8}|[^'\\])'`)
+	itemName      = lazy.Regexp(`\b(mod|fn|struct|enum|const|static|trait|type|macro_rules!)\s+\w+`)
+	testFunction  = lazy.Regexp(`(#\[[^\]\n]*\]\s*){0,8}#\[[\w:]*test\b[^{;]*\{`)
 )
 
 func isWordByte(b byte) bool {
@@ -67,13 +68,13 @@ func skipToken(text []byte, i int) (end int, isBlank bool) {
 		}
 		return min(end+1, len(text)), false
 	case first == '\'': // or else it is a lifetime
-		return i + max(len(character.Find(rest[:min(len(rest), 16)])), 1), false
+		return i + max(len(character().Find(rest[:min(len(rest), 16)])), 1), false
 	case isWordByte(first):
 		for end = i; end < len(text) && isWordByte(text[end]); {
 			end++
 		}
 		if end < len(text) && (text[end] == '"' || text[end] == '#') {
-			if opening := rawString.FindSubmatch(rest[:min(len(rest), 260)]); opening != nil {
+			if opening := rawString().FindSubmatch(rest[:min(len(rest), 260)]); opening != nil {
 				return past(len(opening[0]), `"`+string(opening[1])), false
 			}
 		}
@@ -116,7 +117,7 @@ func (f *rustFile) scan(text []byte, i, end int, module string, depth int) {
 			next, start = skipGroup(text, i+2), -1
 		case header < 0 && bytes.HasPrefix(text[i:], []byte("#[")):
 			next = skipGroup(text, i+1)
-			IsTest = IsTest || testAttribute.Match(text[i:min(next, i+256)])
+			IsTest = IsTest || testAttribute().Match(text[i:min(next, i+256)])
 		case first == '(' || first == '[' || first == '{':
 			next = skipGroup(text, i)
 			fallthrough
@@ -126,7 +127,7 @@ func (f *rustFile) scan(text []byte, i, end int, module string, depth int) {
 			}
 		}
 		if first == '{' || first == ';' {
-			name := strings.Join(strings.Fields(cmp.Or(string(itemName.Find(text[header:i])), string(text[header:i]))), " ")
+			name := strings.Join(strings.Fields(cmp.Or(string(itemName().Find(text[header:i])), string(text[header:i]))), " ")
 			if rest := bytes.TrimLeft(text[next:], " \t"); first == '{' && bytes.HasPrefix(rest, []byte(";")) { // use a::{b};
 				next = end - len(rest) + 1
 			} else if !IsTest && first == '{' && strings.HasPrefix(name, "mod ") && depth < maxRustDepth && next > i+1 {
@@ -185,7 +186,7 @@ func mixRust(code, tests []byte) []byte {
 
 // testFunctions returns each test with its attributes, less blanks and comments.
 func testFunctions(text []byte) (functions []string) {
-	for at := testFunction.FindIndex(text); at != nil; at = testFunction.FindIndex(text) {
+	for at := testFunction().FindIndex(text); at != nil; at = testFunction().FindIndex(text) {
 		var function []byte
 		end := skipGroup(text, at[1]-1)
 		for i := at[0]; i < end; {

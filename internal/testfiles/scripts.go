@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -16,18 +17,18 @@ import (
 )
 
 var (
-	interpreter = regexp.MustCompile(`^((ba|da|z|k)?sh|source|\.|python[\d.]*|pypy3?|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|Rscript|tclsh|awk|pwsh|java|go|make|bats)$`)
-	wrapper     = regexp.MustCompile(`^(env|exec|time|timeout|nice|xvfb-run|cross-env|npx|uv|poetry|c8|nyc)$`)
+	interpreter = lazy.Regexp(`^((ba|da|z|k)?sh|source|\.|python[\d.]*|pypy3?|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|Rscript|tclsh|awk|pwsh|java|go|make|bats)$`)
+	wrapper     = lazy.Regexp(`^(env|exec|time|timeout|nice|xvfb-run|cross-env|npx|uv|poetry|c8|nyc)$`)
 	// notAnOperand is a flag, an assignment, a number, or a word such as that in `go run`.
-	notAnOperand = regexp.MustCompile(`^(-|\w+=|[\d.]+[smh]?$|run$)`)
+	notAnOperand = lazy.Regexp(`^(-|\w+=|[\d.]+[smh]?$|run$)`)
 	// flagWithValue is a program and such a flag of it.
-	flagWithValue = regexp.MustCompile(`^(\w*sh [-+]\w*[oO]|(python|pypy)[\d.]* -[WX]|(ruby|perl) -[Ir]|env -u|timeout -[sk]|` +
+	flagWithValue = lazy.Regexp(`^(\w*sh [-+]\w*[oO]|(python|pypy)[\d.]* -[WX]|(ruby|perl) -[Ir]|env -u|timeout -[sk]|` +
 		`(node|tsx|ts-node|bun) (-[rC]|--(require|import|(experimental-)?loader|env-file|conditions|test-reporter)))$`)
-	forEachMember = regexp.MustCompile(`^(--?(r|recursive|ws?|workspaces?|filter)(=|$)|workspaces?$)`)
-	shellLine     = regexp.MustCompile(`^#![^\n]*\b(ba|da|z|k)?sh\b`)
-	makeRule      = regexp.MustCompile(`^([^\s.#:=][^:=\n]*)::?((?:[^:=\n][^\n]*)?)\n?$`)
+	forEachMember = lazy.Regexp(`^(--?(r|recursive|ws?|workspaces?|filter)(=|$)|workspaces?$)`)
+	shellLine     = lazy.Regexp(`^#![^\n]*\b(ba|da|z|k)?sh\b`)
+	makeRule      = lazy.Regexp(`^([^\s.#:=][^:=\n]*)::?((?:[^:=\n][^\n]*)?)\n?$`)
 	// namedForChecking tells the parts of a check from the code that it builds and tries.
-	namedForChecking = regexp.MustCompile(`(?i)test|check|suite|verify|lint|integration|(^|[^a-z])(ci|e2e|units?|specs?)($|[^a-z])`)
+	namedForChecking = lazy.Regexp(`(?i)test|check|suite|verify|lint|integration|(^|[^a-z])(ci|e2e|units?|specs?)($|[^a-z])`)
 )
 
 // maxCommands bounds the search through scripts that name other scripts.
@@ -60,12 +61,12 @@ func (f *scriptFinder) command(dir string, words []string) {
 	name := path.Base(words[0])
 	operand := 0
 	for i := len(words) - 1; i > 0; i-- {
-		if !notAnOperand.MatchString(words[i]) && !flagWithValue.MatchString(name+" "+words[i-1]) {
+		if !notAnOperand().MatchString(words[i]) && !flagWithValue().MatchString(name+" "+words[i-1]) {
 			operand = i
 		}
 	}
 	for i := 1; i < cmp.Or(operand, len(words)); i++ { // node -r ./setup.js
-		if flagWithValue.MatchString(name + " " + words[i-1]) {
+		if flagWithValue().MatchString(name + " " + words[i-1]) {
 			f.add(dir, words[i])
 		}
 	}
@@ -77,13 +78,13 @@ func (f *scriptFinder) command(dir string, words []string) {
 		if at := slices.Index(words, "-C"); at > 0 && at+1 < len(words) {
 			dir, words = path.Join(dir, words[at+1]), slices.Concat(words[:at], words[at+2:])
 		}
-		f.recipes(dir, slices.DeleteFunc(slices.Clone(words[1:]), notAnOperand.MatchString))
+		f.recipes(dir, slices.DeleteFunc(slices.Clone(words[1:]), notAnOperand().MatchString))
 	case operand == 0:
-	case wrapper.MatchString(name):
+	case wrapper().MatchString(name):
 		f.command(dir, words[operand:])
 	case name == "npm" || name == "pnpm" || name == "yarn":
 		f.packageScript(dir, words[operand])
-		if slices.ContainsFunc(words, forEachMember.MatchString) {
+		if slices.ContainsFunc(words, forEachMember().MatchString) {
 			f.memberScripts(words[operand:])
 		}
 	case strings.HasSuffix(name, "sh") && flag[0] == '-' && strings.HasSuffix(flag, "c"):
@@ -92,7 +93,7 @@ func (f *scriptFinder) command(dir string, words []string) {
 		module := strings.ReplaceAll(words[operand], ".", "/")
 		f.add(dir, module+".py")
 		f.add(dir, module+"/__main__.py")
-	case interpreter.MatchString(name):
+	case interpreter().MatchString(name):
 		f.add(dir, words[operand])
 	}
 }
@@ -103,7 +104,7 @@ func (f *scriptFinder) add(dir, name string) {
 	if inside, ok := strings.CutPrefix(name, f.workspace.Root+"/"); ok {
 		file = path.Clean(inside)
 	}
-	if f.found[file] || f.inScript && !namedForChecking.MatchString(path.Base(file)) {
+	if f.found[file] || f.inScript && !namedForChecking().MatchString(path.Base(file)) {
 		return
 	}
 	f.found[file] = true
@@ -116,7 +117,7 @@ func (f *scriptFinder) add(dir, name string) {
 	case old.Mode == tree.Symlink:
 		f.inScript = false
 		f.add(path.Dir(file), string(f.read(old)))
-	case path.Ext(file) == ".sh" || shellLine.Match(f.read(old)):
+	case path.Ext(file) == ".sh" || shellLine().Match(f.read(old)):
 		f.inScript = true
 		f.shell(dir, string(f.read(old)))
 		f.shell(path.Dir(file), strings.ReplaceAll(string(f.read(old)), `$(dirname "$0")`, ".")) // many work from their own folder
@@ -186,14 +187,14 @@ func (f *scriptFinder) recipes(dir string, targets []string) {
 		for line := range strings.Lines(string(f.read(f.from.File(path.Join(dir, name))))) {
 			if recipe, isRecipe := strings.CutPrefix(line, "\t"); isRecipe && wanted {
 				f.shell(dir, strings.ReplaceAll(strings.TrimLeft(recipe, "@-+ "), "$(MAKE)", "make"))
-			} else if rule := makeRule.FindStringSubmatch(line); rule != nil {
+			} else if rule := makeRule().FindStringSubmatch(line); rule != nil {
 				made := strings.Fields(rule[1])
 				if len(targets) == 0 {
 					targets = made[:1]
 				}
 				wanted = slices.ContainsFunc(made, func(target string) bool { return slices.Contains(targets, target) })
 				for _, needed := range strings.Fields(rule[2]) {
-					if wanted && namedForChecking.MatchString(needed) {
+					if wanted && namedForChecking().MatchString(needed) {
 						f.recipes(dir, []string{needed})
 					}
 				}

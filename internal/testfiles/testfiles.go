@@ -104,7 +104,7 @@ func (s *Split) classify(change tree.Change, isScript bool, checks []config.Chec
 	case isScript || isHarness(change.Path, checks):
 		whole(true)
 	case IsTest(change.Path):
-		whole(!isAdded || isTestSource(change.Path) && reachesOtherTests.Match(s.read(change.New)) && s.hadTests())
+		whole(!isAdded || isTestSource(change.Path) && reachesOtherTests().Match(s.read(change.New)) && s.hadTests())
 	case path.Ext(name) == ".rs" && isAdded:
 		s.Inseparable = s.Inseparable || len(rustTests(s.read(change.New))) > 0
 	case inNewFolder || path.Ext(name) == ".rs" && change.New == nil:

@@ -7,9 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/tree"
 )
@@ -17,7 +18,7 @@ import (
 // artifact is a JVM library or plug-in, in any version.
 type artifact struct{ group, name string }
 
-var artifactWord = regexp.MustCompile(`^\w[\w-]*(\.[\w-]+)*$`)
+var artifactWord = lazy.Regexp(`^\w[\w-]*(\.[\w-]+)*$`)
 
 // toolGroups are public groups of which build tools load parts that no manifest names.
 var toolGroups = []string{"org.apache.maven", "org.codehaus.plexus", "org.junit", "org.jacoco", "org.jetbrains.kotlin", "org.scala-lang"}
@@ -27,7 +28,7 @@ var toolGroups = []string{"org.apache.maven", "org.codehaus.plexus", "org.junit"
 func follow(start []artifact, visit func(artifact) (needs []artifact)) {
 	seen := map[artifact]bool{}
 	for queue := slices.Clone(start); len(queue) > 0; queue = queue[1:] {
-		if next := queue[0]; !seen[next] && artifactWord.MatchString(next.group) && artifactWord.MatchString(next.name) {
+		if next := queue[0]; !seen[next] && artifactWord().MatchString(next.group) && artifactWord().MatchString(next.name) {
 			seen[next], queue = true, append(queue, visit(next)...)
 		}
 	}
@@ -60,7 +61,7 @@ func (e element) child(name string) element {
 
 func (e element) value(name string) string { return strings.TrimSpace(e.child(name).Text) }
 
-var property = regexp.MustCompile(`\$\{([\w.-]+)\}`)
+var property = lazy.Regexp(`\$\{([\w.-]+)\}`)
 
 // pom is a Maven project's description.
 type pom struct{ element }
@@ -70,7 +71,7 @@ func (p pom) self() artifact {
 }
 
 func (p pom) expand(text string) string {
-	return property.ReplaceAllStringFunc(text, func(reference string) string {
+	return property().ReplaceAllStringFunc(text, func(reference string) string {
 		switch name := reference[2 : len(reference)-1]; name {
 		case "project.groupId", "pom.groupId", "project.parent.groupId", "groupId":
 			return p.self().group
@@ -125,7 +126,7 @@ func equipJava(p *Project, kit *Kit) {
 func wrapperDistribution(home string, properties []byte) string {
 	name := strings.TrimSuffix(filepath.Base(fromINI(properties).Section("").Key("distributionUrl").String()), ".zip")
 	for _, name := range []string{name, strings.TrimSuffix(name, "-bin")} {
-		if versionName.MatchString(name) && exists(home, "wrapper", "dists", name) {
+		if versionName().MatchString(name) && exists(home, "wrapper", "dists", name) {
 			return "wrapper/dists/" + name
 		}
 	}

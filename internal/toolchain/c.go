@@ -3,10 +3,11 @@ package toolchain
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/buildcache"
 	"aether/internal/config"
@@ -33,11 +34,11 @@ func makefile() toolchain {
 
 var headerExtensions = []string{".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".ipp", ".tcc", ".def", ""}
 
-var enablesTesting = regexp.MustCompile(`(?im)^[ \t]*(enable_testing[ \t]*\(|include[ \t]*\([ \t]*CTest\b)`)
+var enablesTesting = lazy.Regexp(`(?im)^[ \t]*(enable_testing[ \t]*\(|include[ \t]*\([ \t]*CTest\b)`)
 
 func cmakeSuites(p *Project) (suites []suite) {
 	for _, dir := range topmost(p.projects("CMakeLists.txt")) {
-		if slices.ContainsFunc(p.named("CMakeLists.txt", "*.cmake"), func(file string) bool { return within(file, dir) && enablesTesting.Match(p.text(".", file)) }) {
+		if slices.ContainsFunc(p.named("CMakeLists.txt", "*.cmake"), func(file string) bool { return within(file, dir) && enablesTesting().Match(p.text(".", file)) }) {
 			suites = append(suites, suite{Check: config.Check{
 				Dir: dir, Runner: "ctest",
 				Before: [][]string{{"cmake", "-S", ".", "-B", cmakeBuild}, {"cmake", "--build", cmakeBuild}},
@@ -63,13 +64,13 @@ func equipCMake(p *Project, kit *Kit) {
 
 var (
 	makefileNames = []string{"GNUmakefile", "makefile", "Makefile"}
-	testTarget    = regexp.MustCompile(`(?m)^(?:[\w-]+[ \t]+)*(test|check)(?:[ \t]+[\w-]+)*[ \t]*::?(?:[^=]|$)`)
+	testTarget    = lazy.Regexp(`(?m)^(?:[\w-]+[ \t]+)*(test|check)(?:[ \t]+[\w-]+)*[ \t]*::?(?:[^=]|$)`)
 )
 
 func makeSuites(p *Project) (suites []suite) {
 	for _, dir := range topmost(p.projects(makefileNames...)) {
 		name := makefileNames[slices.IndexFunc(makefileNames, func(name string) bool { return p.has(dir, name) })]
-		if targets := captures(testTarget, p.text(dir, name)); targets != nil {
+		if targets := captures(testTarget(), p.text(dir, name)); targets != nil {
 			suites = append(suites, suite{Check: config.Check{Dir: dir, Args: []string{"make", slices.Max(targets)}, Runner: "script"}, fallback: true})
 		}
 	}

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/config"
 	"aether/internal/pattern"
@@ -131,12 +132,12 @@ func (p *Project) Detect(willSetUp bool) (detection Detection, err error) {
 	return detection, p.err
 }
 
-var notInAName = regexp.MustCompile(`[^A-Za-z0-9_./-]`)
+var notInAName = lazy.Regexp(`[^A-Za-z0-9_./-]`)
 
 func nameFor(s suite, taken map[string]bool) string {
 	place := ""
 	if s.Dir != "." {
-		place = fmt.Sprintf(":%.45s", notInAName.ReplaceAllString(s.Dir, "_"))
+		place = fmt.Sprintf(":%.45s", notInAName().ReplaceAllString(s.Dir, "_"))
 	}
 	name := "test" + place
 	for n := 1; taken[name]; n++ {

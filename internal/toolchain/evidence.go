@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+
+	"aether/internal/lazy"
 )
 
 // runner is how to tell from a test runner's output whether it ran any test.
@@ -44,7 +46,7 @@ var runners = sync.OnceValue(func() map[string]runner {
 	}
 })
 
-var colourCode = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") })
+var colourCode = lazy.Regexp("\x1b\\[[0-9;]*m")
 
 // Witness reads a check's output, to tell whether it ran any test.
 type Witness struct {

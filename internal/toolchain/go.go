@@ -7,10 +7,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"golang.org/x/mod/modfile"
 
@@ -134,7 +135,7 @@ func equipGo(p *Project, kit *Kit) {
 }
 
 // releaseName keeps a go.mod, which is not trusted, from naming a path.
-var releaseName = regexp.MustCompile(`^go1(\.\d+)+((rc|beta)\d+)?$`)
+var releaseName = lazy.Regexp(`^go1(\.\d+)+((rc|beta)\d+)?$`)
 
 // preferDownloadedGo switches to the newer Go that a go.mod asks for, if the go command has downloaded it.
 func (p *Project) preferDownloadedGo(cache string, modules []string) {
@@ -145,7 +146,7 @@ func (p *Project) preferDownloadedGo(cache string, modules []string) {
 	have, _, _ := strings.Cut(string(readFile(filepath.Dir(found.programs["go"]), "..", "VERSION")), "\n")
 	for _, dir := range modules {
 		wanted := wantedGo(p.text(dir, "go.mod"))
-		if !releaseName.MatchString(wanted) || version.Compare(wanted, have) <= 0 {
+		if !releaseName().MatchString(wanted) || version.Compare(wanted, have) <= 0 {
 			continue
 		}
 		if root := realPath(cache, fmt.Sprintf("golang.org/toolchain@v0.0.1-%s.linux-%s", wanted, runtime.GOARCH)); root != "" && found.show(root, goProgram) {
@@ -191,7 +192,7 @@ func goPackages(name string, content []byte) (packages []string) {
 }
 
 // bypassesProxy is how Go tells an address that it will not use a proxy for.
-var bypassesProxy = regexp.MustCompile(`//(localhost|127\.0\.0\.1)\b`)
+var bypassesProxy = lazy.Regexp(`//(localhost|127\.0\.0\.1)\b`)
 
 func goRegistries(r *Registries) {
 	const usual = "https://proxy.golang.org"
@@ -201,7 +202,7 @@ func goRegistries(r *Registries) {
 			// It sends large modules on to storage.googleapis.com, where anyone can have a bucket to write to. So that must be named.
 			r.Usual, proxies = append(r.Usual, "proxy.golang.org"), append(proxies, usual)
 		} else if address := r.mirror(entry); address != "" {
-			proxies = append(proxies, bypassesProxy.ReplaceAllString(address, "//localhost.")) // which is the same host to all others
+			proxies = append(proxies, bypassesProxy().ReplaceAllString(address, "//localhost.")) // which is the same host to all others
 		}
 	}
 	r.Usual, r.Env = append(r.Usual, "sum.golang.org"), append(r.Env, "GOPROXY="+strings.Join(append(proxies, "direct"), ","))

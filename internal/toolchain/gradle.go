@@ -4,9 +4,10 @@ import (
 	"encoding/json"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/buildcache"
 	"aether/internal/config"
@@ -49,16 +50,16 @@ func gradleSuites(p *Project) (suites []suite) {
 }
 
 var (
-	coordinates  = regexp.MustCompile(`(?m)(?:^|['"])([\w.-]+):([\w.-]+)(?::([^'"=\s]*))?['"=]`)
-	namedParts   = regexp.MustCompile(`group\s*[:=]\s*['"]([\w.-]+)['"]\s*,\s*name\s*[:=]\s*['"]([\w.-]+)['"]`)
-	gradlePlugin = regexp.MustCompile(`\bid\s*[(=]?\s*['"](\w+\.[\w.-]+)['"]`)
+	coordinates  = lazy.Regexp(`(?m)(?:^|['"])([\w.-]+):([\w.-]+)(?::([^'"=\s]*))?['"=]`)
+	namedParts   = lazy.Regexp(`group\s*[:=]\s*['"]([\w.-]+)['"]\s*,\s*name\s*[:=]\s*['"]([\w.-]+)['"]`)
+	gradlePlugin = lazy.Regexp(`\bid\s*[(=]?\s*['"](\w+\.[\w.-]+)['"]`)
 )
 
 func gradlePackages(_ string, content []byte) (packages []string) {
-	for _, match := range slices.Concat(captures(coordinates, content), captures(namedParts, content)) {
+	for _, match := range slices.Concat(captures(coordinates(), content), captures(namedParts(), content)) {
 		packages = append(packages, strings.Replace(match, " ", ":", 1))
 	}
-	for _, id := range captures(gradlePlugin, content) {
+	for _, id := range captures(gradlePlugin(), content) {
 		packages = append(packages, id+":"+id+".gradle.plugin")
 	}
 	return packages

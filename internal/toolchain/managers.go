@@ -7,9 +7,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"golang.org/x/mod/semver"
 )
@@ -54,11 +55,11 @@ func (in *installs) upwards(names ...string) iter.Seq2[[]byte, string] {
 }
 
 // versionName keeps a project's files, which are not trusted, from naming a path.
-var versionName = regexp.MustCompile(`^\w[\w.+@-]*$`)
+var versionName = lazy.Regexp(`^\w[\w.+@-]*$`)
 
 // installedVersion returns the folder in dir for a version, or for the newest that starts with it.
 func installedVersion(dir, version string) string {
-	if !versionName.MatchString(version) {
+	if !versionName().MatchString(version) {
 		return ""
 	} else if exists(dir, version) {
 		return filepath.Join(dir, version)
@@ -104,9 +105,9 @@ func (in *installs) fromVersionFile(want program, manager string) string {
 	return ""
 }
 
-var comment = regexp.MustCompile(`#.*`)
+var comment = lazy.Regexp(`#.*`)
 
-func withoutComments(text string) string { return comment.ReplaceAllString(text, "") }
+func withoutComments(text string) string { return comment().ReplaceAllString(text, "") }
 
 // miseFiles are in the order in which they count within one folder.
 var miseFiles = []string{"mise.local.toml", ".mise.local.toml", "mise.toml", ".mise.toml", ".mise/config.toml", ".config/mise.toml", ".config/mise/config.toml"}
@@ -123,7 +124,7 @@ func (in *installs) fromToolVersions(want program, manager string) string {
 		for _, entry := range toolVersions(content, source) {
 			tool := cmp.Or(aliases[entry[0]], entry[0])
 			installed := filepath.Join(manager, "installs", tool)
-			if !versionName.MatchString(tool) || programUnder(installed, "*/", want.name) == "" {
+			if !versionName().MatchString(tool) || programUnder(installed, "*/", want.name) == "" {
 				continue
 			}
 			name := strings.ToUpper(strings.ReplaceAll(tool, "-", "_")) + "_VERSION"
@@ -202,7 +203,7 @@ func (in *installs) fromRustup(want program) string {
 		break
 	}
 	for _, choice := range append(choices, [2]string{settings.Default, "rustup's default"}) {
-		if name := choice[0]; versionName.MatchString(name) {
+		if name := choice[0]; versionName().MatchString(name) {
 			for _, pattern := range []string{name, name + "-" + rustArchitecture + "-*"} {
 				if found := glob(filepath.Join(home, "toolchains"), pattern+"/bin/"+want.name); len(found) > 0 {
 					return filepath.Join(home, "toolchains", found[0])

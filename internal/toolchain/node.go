@@ -7,9 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/buildcache"
 	"aether/internal/supply"
@@ -51,7 +52,7 @@ func (m nodeManifest) needs() map[string]string {
 }
 
 // yarnArchive is how Plug'n'Play names a package in Yarn's global cache.
-var yarnArchive = regexp.MustCompile(`"((?:\.\./)+[^"]*berry/cache)/([^"/]+\.zip)/`)
+var yarnArchive = lazy.Regexp(`"((?:\.\./)+[^"]*berry/cache)/([^"/]+\.zip)/`)
 
 func equipNode(p *Project, kit *Kit) {
 	packages := p.foldersWith("package.json")
@@ -75,7 +76,7 @@ func equipNode(p *Project, kit *Kit) {
 	}
 	archives := map[string][]string{}
 	for _, dir := range p.foldersWith("yarn.lock") {
-		for _, match := range yarnArchive.FindAllSubmatch(slices.Concat(p.textHere(dir, ".pnp.cjs"), p.textHere(dir, ".pnp.data.json")), -1) {
+		for _, match := range yarnArchive().FindAllSubmatch(slices.Concat(p.textHere(dir, ".pnp.cjs"), p.textHere(dir, ".pnp.data.json")), -1) {
 			cache := filepath.Join(p.Root, dir, string(match[1]))
 			archives[cache] = append(archives[cache], string(match[2]))
 		}
@@ -116,8 +117,8 @@ func linkTo(s *supply.Supply, path, target string) {
 }
 
 var (
-	yarnEntry = regexp.MustCompile(`(?m)^"?(@?[^@"\s]+)@[^\n]*:\r?\n +version:? "?([^"\s]+)`)
-	pnpmEntry = regexp.MustCompile(`(?m)^  '?/?(@?[^@'\s]+)@(\d[^'(:\s]*)`)
+	yarnEntry = lazy.Regexp(`(?m)^"?(@?[^@"\s]+)@[^\n]*:\r?\n +version:? "?([^"\s]+)`)
+	pnpmEntry = lazy.Regexp(`(?m)^  '?/?(@?[^@'\s]+)@(\d[^'(:\s]*)`)
 )
 
 func nodePackages(name string, content []byte) (packages []string) {
@@ -139,9 +140,9 @@ func nodePackages(name string, content []byte) (packages []string) {
 			}
 		}
 	case "yarn.lock":
-		return slices.DeleteFunc(captures(yarnEntry, content), func(entry string) bool { return strings.HasSuffix(entry, "-use.local") })
+		return slices.DeleteFunc(captures(yarnEntry(), content), func(entry string) bool { return strings.HasSuffix(entry, "-use.local") })
 	case "pnpm-lock.yaml":
-		return captures(pnpmEntry, content)
+		return captures(pnpmEntry(), content)
 	}
 	return packages
 }

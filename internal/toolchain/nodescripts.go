@@ -3,9 +3,10 @@ package toolchain
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -41,7 +42,7 @@ func (p *Project) nodeManager(dir string) string {
 }
 
 // runsWorkspaces is how a root's script passes the work on to its packages.
-var runsWorkspaces = regexp.MustCompile(`--workspaces|\s-ws\b|pnpm.*\s(-r|--recursive)\b|\b(turbo|lerna|nx)\b|workspaces (foreach|run)`)
+var runsWorkspaces = lazy.Regexp(`--workspaces|\s-ws\b|pnpm.*\s(-r|--recursive)\b|\b(turbo|lerna|nx)\b|workspaces (foreach|run)`)
 
 func nodeSuites(p *Project) (suites []suite) {
 	var tested []string
@@ -60,7 +61,7 @@ func nodeSuites(p *Project) (suites []suite) {
 			s.Args[0] = "npm"
 		}
 		if above := nearest(path.Dir(dir), tested); dir != "." && above != "" {
-			s.nested, s.covered = top != dir, top != dir && runsWorkspaces.MatchString(readNodeManifest(p.text(above, "package.json")).Scripts["test"])
+			s.nested, s.covered = top != dir, top != dir && runsWorkspaces().MatchString(readNodeManifest(p.text(above, "package.json")).Scripts["test"])
 		}
 		if len(readNodeManifest(p.text(dir, "package.json")).needs())+len(readNodeManifest(p.text(top, "package.json")).needs()) > 0 {
 			s.install = [][]string{p.nodeInstall(top, manager)}

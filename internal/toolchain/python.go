@@ -7,9 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/internal/buildcache"
 	"aether/internal/config"
@@ -119,14 +120,14 @@ func (p *Project) unittestCommand(dir string, tests []string) []string {
 	return slices.Concat([]string{"find"}, tops, strings.Fields("( -name test_*.py -o -name *_test.py -o -name tests.py ) -exec python3 -m unittest {} +"))
 }
 
-var plainTestFunction = regexp.MustCompile(`(?m)^(async )?def test|^class Test\w*:|^(import|from) pytest\b`)
+var plainTestFunction = lazy.Regexp(`(?m)^(async )?def test|^class Test\w*:|^(import|from) pytest\b`)
 
 // mentionsPytest reports whether unittest would pass over some of the tests.
 func (p *Project) mentionsPytest(dir string, tests []string) bool {
 	const enoughFiles = 200
 	return p.has(dir, "pytest.ini") || slices.ContainsFunc(p.named("conftest.py"), func(file string) bool { return within(file, dir) }) ||
 		p.configures(dir, "pytest") ||
-		slices.ContainsFunc(tests[:min(len(tests), enoughFiles)], func(file string) bool { return plainTestFunction.Match(p.text(".", file)) })
+		slices.ContainsFunc(tests[:min(len(tests), enoughFiles)], func(file string) bool { return plainTestFunction().Match(p.text(".", file)) })
 }
 
 func (p *Project) configures(dir, word string) bool {
@@ -185,14 +186,14 @@ func (p *Project) pythonInstall(dir string, withPytest bool) [][]string {
 	return nil
 }
 
-var requirementLine = regexp.MustCompile(`(?m)^[ \t]*([A-Za-z0-9][^#\\;\r\n]*)`)
+var requirementLine = lazy.Regexp(`(?m)^[ \t]*([A-Za-z0-9][^#\\;\r\n]*)`)
 
 func pythonPackages(name string, content []byte) (packages []string) {
 	switch {
 	case name == "uv.lock" || name == "poetry.lock":
 		return lockedPackages(content)
 	case strings.HasSuffix(name, ".txt"):
-		return captures(requirementLine, content)
+		return captures(requirementLine(), content)
 	case name != "pyproject.toml":
 		return nil
 	}

@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"syscall"
+
+	"aether/internal/lazy"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -78,10 +79,10 @@ func rustSuites(p *Project) (suites []suite) {
 	return suites
 }
 
-var rustTest = regexp.MustCompile(`#\[[\w:]*test\b`)
+var rustTest = lazy.Regexp(`#\[[\w:]*test\b`)
 
 func (p *Project) hasRustTests(dir string) bool {
-	return slices.ContainsFunc(p.named("*.rs"), func(file string) bool { return within(file, dir) && rustTest.Match(p.text(".", file)) })
+	return slices.ContainsFunc(p.named("*.rs"), func(file string) bool { return within(file, dir) && rustTest().Match(p.text(".", file)) })
 }
 
 func equipRust(p *Project, kit *Kit) {
@@ -117,7 +118,7 @@ func removeRustPrograms(target string) error {
 	return nil
 }
 
-var crateWord = regexp.MustCompile(`^\w[\w.+-]*$`)
+var crateWord = lazy.Regexp(`^\w[\w.+-]*$`)
 
 // cachedCrates lists what cargo's home may have for a Cargo.lock.
 func cachedCrates(home string, lock []byte) (paths []string) {
@@ -125,11 +126,11 @@ func cachedCrates(home string, lock []byte) (paths []string) {
 	for _, crate := range fromTOML[struct {
 		Package []struct{ Name, Version, Source, Checksum string }
 	}](lock).Package {
-		if _, commit, isGit := strings.Cut(crate.Source, "#"); isGit && len(commit) == 40 && crateWord.MatchString(commit) {
+		if _, commit, isGit := strings.Cut(crate.Source, "#"); isGit && len(commit) == 40 && crateWord().MatchString(commit) {
 			for _, checkout := range glob(home, "git/checkouts/*/"+commit[:7]+"*") {
 				paths = append(paths, checkout, "git/db/"+path.Base(path.Dir(checkout)))
 			}
-		} else if crate.Checksum == "" || !crateWord.MatchString(crate.Name+crate.Version) || crate.Name == "" {
+		} else if crate.Checksum == "" || !crateWord().MatchString(crate.Name+crate.Version) || crate.Name == "" {
 			continue
 		}
 		for _, index := range registries {

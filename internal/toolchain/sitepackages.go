@@ -6,9 +6,10 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"aether/internal/lazy"
 
 	"aether/images"
 	"aether/internal/files"
@@ -65,11 +66,11 @@ func (p *Project) sitePackages(e *environment) (sites []site) {
 }
 
 var (
-	setupName  = regexp.MustCompile(`(?i)name\s*=\s*['"]([\w.-]+)['"]`)
-	separators = regexp.MustCompile(`[-_.]+`)
+	setupName  = lazy.Regexp(`(?i)name\s*=\s*['"]([\w.-]+)['"]`)
+	separators = lazy.Regexp(`[-_.]+`)
 )
 
-func normalName(name string) string { return strings.ToLower(separators.ReplaceAllString(name, "_")) }
+func normalName(name string) string { return strings.ToLower(separators().ReplaceAllString(name, "_")) }
 
 // distributionNames lists the names under which the project in dir may be installed: none if it cannot be.
 func (p *Project) distributionNames(dir string) (names []string) {
@@ -80,7 +81,7 @@ func (p *Project) distributionNames(dir string) (names []string) {
 		return nil
 	}
 	// Only running it would tell. It is mostly in there, or that of a package.
-	names = append(captures(setupName, p.text(dir, "setup.py")), path.Base(filepath.Join(p.Root, dir)))
+	names = append(captures(setupName(), p.text(dir, "setup.py")), path.Base(filepath.Join(p.Root, dir)))
 	for _, folder := range p.foldersWith("__init__.py") {
 		if within(folder, dir) && slices.Contains(sourceRoots, cmp.Or(strings.TrimPrefix(strings.TrimPrefix(path.Dir(folder), dir), "/"), ".")) {
 			names = append(names, path.Base(folder))

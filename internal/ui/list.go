@@ -1,9 +1,11 @@
 package ui
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -15,9 +17,11 @@ import (
 // List writes runs as a table. With repositories, it says whose each one is.
 func List(to io.Writer, style Style, runs []store.Entry, repositories bool) error {
 	const statusWidth, ageWidth, subjectWidth = 13, 18, 60
-	var table strings.Builder
+	table := bufio.NewWriterSize(to, 64<<10)
 	row := func(id, status, files, age, subject string) {
-		fmt.Fprintf(&table, "%s  %s  %5s  %s  %s\n", pad(id, 6), status, files, pad(age, ageWidth), subject)
+		for _, cell := range []string{pad(id, 6), "  ", status, "  ", "     "[min(len(files), 5):], files, "  ", pad(age, ageWidth), "  ", subject, "\n"} {
+			_, _ = table.WriteString(cell) // Flush reports it
+		}
 	}
 	row("RUN", pad("STATUS", statusWidth), "FILES", "STARTED", "WHAT")
 	for _, run := range runs {
@@ -32,13 +36,12 @@ func List(to io.Writer, style Style, runs []store.Entry, repositories bool) erro
 		if subject = shorten(Line(subject), subjectWidth); repositories {
 			subject = style.Paint(Faint, Line(run.Repository)+": ") + subject
 		}
-		row(run.ID, style.status(run.Status, pad(string(run.Status), statusWidth)), fmt.Sprint(run.Files), age(run.StartedAt), subject)
+		row(run.ID, style.status(run.Status, pad(string(run.Status), statusWidth)), strconv.Itoa(run.Files), age(run.StartedAt), subject)
 		for _, part := range run.Parts {
-			row(part.ID, style.status(part.Status, pad(string(part.Status), statusWidth)), fmt.Sprint(part.Files), "", "  - "+part.Name)
+			row(part.ID, style.status(part.Status, pad(string(part.Status), statusWidth)), strconv.Itoa(part.Files), "", "  - "+part.Name)
 		}
 	}
-	_, err := io.WriteString(to, table.String())
-	return err
+	return table.Flush()
 }
 
 // Images writes OCI images as a table.

@@ -5,12 +5,13 @@ package ui
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"aether/internal/lazy"
 
 	"github.com/docker/go-units"
 	"github.com/mattn/go-runewidth"
@@ -63,7 +64,7 @@ func (s Style) mark(ok bool) string {
 
 // Safe spells out every character that could steer a terminal or reorder a line. Tabs and newlines stay.
 func Safe(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, isUnsafe) {
+	if isPlain(text) || utf8.ValidString(text) && !strings.ContainsFunc(text, isUnsafe) {
 		return text
 	}
 	var safe strings.Builder
@@ -85,18 +86,41 @@ func isUnsafe(r rune) bool {
 
 // Line is Safe for text that must stay on one line, such as a path.
 func Line(text string) string {
-	return strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(Safe(text))
+	return strings.ReplaceAll(strings.ReplaceAll(Safe(text), "\n", `\n`), "\t", `\t`)
 }
 
-var decoration = regexp.MustCompile(`\x1b\[[0-9;:?]*[mKGhl]`)
+var decoration = lazy.Regexp(`\x1b\[[0-9;:?]*[mKGhl]`)
 
 // Output is Safe for what a command printed: it drops colours, and gives each redrawn line its own.
 func Output(text string) string {
-	return Safe(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decoration.ReplaceAllString(text, "")))
+	return Safe(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decoration().ReplaceAllString(text, "")))
 }
 
-func shorten(text string, width int) string { return runewidth.Truncate(text, width, "…") }
-func pad(text string, width int) string     { return runewidth.FillRight(text, width) }
+// isPlain reports whether each byte of a text takes one column. Measuring any other is slow enough to matter in a long list.
+func isPlain(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
+func shorten(text string, width int) string {
+	if start := text[:min(len(text), width+1)]; !isPlain(start) || width < 1 {
+		return runewidth.Truncate(text, width, "…")
+	} else if len(start) > width {
+		return start[:width-1] + "…"
+	}
+	return text
+}
+
+func pad(text string, width int) string {
+	if isPlain(text) {
+		return text + strings.Repeat(" ", max(width-len(text), 0))
+	}
+	return runewidth.FillRight(text, width)
+}
 
 func elapsed(d time.Duration) string {
 	if d < time.Minute {
@@ -108,5 +132,8 @@ func elapsed(d time.Duration) string {
 func size(bytes int64) string { return units.HumanSizeWithPrecision(float64(bytes), 3) }
 
 func age(since time.Time) string {
-	return strings.NewReplacer("less than a second ago", "just now", "about ", "").Replace(strings.ToLower(units.HumanDuration(time.Since(since))) + " ago")
+	if time.Since(since) < time.Second {
+		return "just now"
+	}
+	return strings.TrimPrefix(units.HumanDuration(time.Since(since)), "About ") + " ago"
 }

@@ -2,7 +2,7 @@
 import { request } from "./api.js";
 import { diff } from "./diff.js";
 import { fill, h, notice, trouble } from "./dom.js";
-import { baseName, count, isLive, lineCounts } from "./format.js";
+import { baseName, count, isLive, letter, lineCounts } from "./format.js";
 
 // A page holds this many files, and fetches each only when it comes near the screen.
 const pageSize = 100;
@@ -61,9 +61,6 @@ export function changes(run, signal) {
       problem, search, index),
     sections);
 }
-
-/** @param {ChangedFile} file */
-const letter = (file) => h("abbr", { class: `letter ${file.change}`, title: file.change }, file.change[0].toUpperCase());
 
 /** @param {HTMLDetailsElement} element */
 function reveal(element) {

@@ -2,8 +2,8 @@
 import { h, notice } from "./dom.js";
 import { count } from "./format.js";
 
-/** @type {Record<string, string>} */
-export const labels = { approve: "Approve", apply: "Apply", undo: "Undo", stop: "Stop" };
+/** @param {Run} run @param {string} action */
+export const label = (run, action) => (action === "stop" && run.status === "proposed" ? "Decline" : action[0].toUpperCase() + action.slice(1));
 
 /**
  * Asks whether to go ahead. It gives what the user lets pass, or nothing if they decline.
@@ -22,14 +22,14 @@ export function ask(run, action, signal) {
   const leave = action === "apply" ? { unverified: run.verdict === "unverified", accept_tests: run.verdict === "tests-changed" } : {};
   /** @type {HTMLDialogElement} */
   const dialog = h("dialog", { "aria-labelledby": "question" },
-    h("h2", {}, `${labels[action]} run ${run.id}`),
+    h("h2", {}, `${label(run, action)} run ${run.id}`),
     h("p", { id: "question" }, questions[action]),
     leave.unverified && notice("warn", "No check has shown that it works."),
     leave.accept_tests && notice("warn", `You accept its edits to ${run.tests?.files.join(", ")}.`),
     action === "apply" && run.review && run.review.opinion !== "approved" && notice("warn", "The review does not approve."),
     h("div", "actions",
       h("button", { onclick: () => dialog.close() }, "Cancel"),
-      h("button", { id: "confirm", class: "primary", onclick: () => dialog.close("yes") }, labels[action])));
+      h("button", { id: "confirm", class: "primary", onclick: () => dialog.close("yes") }, label(run, action))));
   document.body.append(dialog);
   dialog.showModal();
   signal.addEventListener("abort", () => dialog.close());

@@ -42,7 +42,7 @@ export function formPage(main, repositories, preset, signal) {
       const choices = await get(`/choices?${new URLSearchParams({ repository: repository.value })}`, signal);
       fill(problem);
       fill(agent, choices.agents.map((name) => h("option", { value: name }, name)), choices.agents.length === 0 && h("option", { value: "" }, "none is installed"));
-      fill(checks, choices.checks.map((check) => tick("checks", [check.name, " ", h("code", {}, check.command)], { value: check.name })),
+      fill(checks, choices.checks.map((check) => tick("checks", [check.name, ": ", h("code", {}, check.command)], { value: check.name })),
         h("small", {}, choices.checks.length > 0 ? "With none ticked, the usual ones run." : "This repository has none, so a change will be unverified."));
       scope.placeholder = choices.scope.join("\n");
     } catch (error) {

@@ -1,3 +1,4 @@
+/** @import {ChangedFile} from "./types.js" */
 import { h } from "./dom.js";
 
 /** @type {Record<string, string[]>} */
@@ -38,3 +39,6 @@ export const lineCounts = (added, deleted) => h("span", "counts", added > 0 && h
 
 /** @param {string} id @param {string} [label] */
 export const runLink = (id, label = id) => h("a", { href: `#/runs/${id}` }, label);
+
+/** @param {ChangedFile} file */
+export const letter = (file) => h("abbr", { class: `letter ${file.change}`, title: file.change }, file.change[0].toUpperCase());

@@ -20,7 +20,7 @@ const commentStyles = [
 export function highlighter(path) {
   const comment = commentStyles.find(([name]) => name.test(path))?.[1];
   const string = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'` + "|`[^`]*`";
-  const tokens = comment && new RegExp(String.raw`(?<comment>${comment})|(?<string>${string})|(?<number>\b\d[\w.]*)|(?<keyword>\b(?:${keywords.join("|")})\b)`, "g");
+  const tokens = comment && new RegExp(String.raw`(?<comment>${comment})|(?<string>${string})|(?<number>\b\d[\w.]*)|(?<keyword>(?<![.\w])(?:${keywords.join("|")})\b)`, "g");
 
   return (/** @type {string} */ text, [from, to] = [0, 0]) => {
     /** @type {(HTMLElement | string)[]} */

@@ -1,7 +1,7 @@
 /** @import {Check, Run} from "./types.js" */
 import { request } from "./api.js";
 import { card, facts, fill, h } from "./dom.js";
-import { ago, badge, count, duration, lineCounts } from "./format.js";
+import { ago, badge, count, duration, letter, lineCounts } from "./format.js";
 import { attempts, graph, proposal } from "./parts.js";
 
 const listed = 100;
@@ -25,7 +25,7 @@ export function overview(run, signal) {
       run.agent.message && card("The agent says", h("p", "prose", run.agent.message)),
       run.status === "agent-failed" && run.agent.log && card("The agent's last output", excerpt(run, run.agent.log, signal)),
       run.steps.length > 0 && card("Timeline", timeline(run)),
-      card(run.kind === "command" ? "Command" : "Task", h("p", "prose", run.subject))),
+      (run.subject.length > 60 || run.subject.includes("\n")) && card(run.kind === "command" ? "Command" : "Task", h("p", "prose", run.subject))),
     h("aside", {},
       card("Details", details(run)),
       run.decisions.length > 0 && card("Decisions", h("ul", "rows", run.decisions.map((decision) =>
@@ -36,7 +36,7 @@ export function overview(run, signal) {
 function summary(run) {
   const shown = 8;
   return card("Change", h("ul", "rows",
-    run.files.slice(0, shown).map((file) => h("li", {}, h("code", "grow", file.path), run.test_files.includes(file.path) && h("span", "badge warn", "test"), lineCounts(file.lines_added, file.lines_deleted))),
+    run.files.slice(0, shown).map((file) => h("li", {}, letter(file), h("code", "grow", file.path), run.test_files.includes(file.path) && h("span", "badge warn", "test"), lineCounts(file.lines_added, file.lines_deleted))),
     h("li", {}, h("a", { href: `#/runs/${run.id}/changes` }, run.files.length > shown ? `Read all ${count(run.files.length, "file")}` : "Read the diff"))));
 }
 

@@ -51,7 +51,7 @@ export function graph(tasks) {
 }
 
 /** @param {PlannedCheck[]} checks */
-const checkList = (checks) => (checks.length > 0 ? checks.map((check) => h("div", {}, `${check.name} `, h("code", {}, check.command))) : "none, so it will be unverified");
+const checkList = (checks) => (checks.length > 0 ? checks.map((check) => h("div", {}, `${check.name}: `, h("code", {}, check.command))) : "none, so it will be unverified");
 
 /** @param {string[] | undefined} words */
 const codes = (words) => words?.flatMap((word) => [h("code", "word", word), " "]);

@@ -1,7 +1,7 @@
 /** @import {Run} from "./types.js" */
 import { get, poll, post, Refusal } from "./api.js";
 import { changes } from "./changes.js";
-import { ask, labels } from "./decide.js";
+import { ask, label } from "./decide.js";
 import { fill, h, notice, trouble } from "./dom.js";
 import { ago, badge, baseName, count, duration, isLive, runLink } from "./format.js";
 import { logs } from "./logs.js";
@@ -23,7 +23,7 @@ export async function runPage(main, id, tab, signal) {
     shown = run;
     document.title = `${run.status} · ${run.id} · Aether`;
     fill(head, heading(run), h("div", "actions", run.actions.map((action) =>
-      h("button", { id: action, class: action === "apply" || action === "approve" ? "primary" : "", disabled: isDeciding, onclick: () => decide(run, action) }, labels[action]))));
+      h("button", { id: action, class: action === "apply" || action === "approve" ? "primary" : "", disabled: isDeciding, onclick: () => decide(run, action) }, label(run, action)))));
     fill(verdict, explain(run));
     fill(tabs, [["", "Overview"], ["changes", "Changes"], ["logs", "Logs"]].map(([name, label]) =>
       h("a", { href: `#/runs/${id}${name && "/"}${name}`, "aria-current": name === tab && "page" }, label, name === "changes" && run.files.length > 0 && h("span", "tally", run.files.length))));
@@ -84,7 +84,7 @@ function explain(run) {
     proposed: notice("warn", run.error ? `It is back for approval: ${run.error}.` : "Nothing starts until you approve this plan."),
     queued: notice("info", "It starts when its turn comes, on the working tree as it is then."),
     rejected: notice("bad", `The gate refused this change for ${count(run.violations.length, "path")}. No check ran.`),
-    failed: notice("bad", failed.length > 0 ? `It fails ${failed.map((check) => check.name).join(", ")}.` : "Not all of its tasks are done."),
+    failed: notice("bad", failed.length > 0 ? `It fails ${count(failed.length, "check")}: ${failed.map((check) => check.name).join(", ")}.` : "Not all of its tasks are done."),
     "tests-changed": notice("warn", "It passes only with its own edits to the tests. Read those first."),
     unverified: notice("warn", "No check has shown that this works."),
     "agent-failed": notice("bad", `The agent ${run.agent.stopped ?? `exited with code ${run.agent.exit_code}`}. Its work was not judged.`),
