@@ -1,18 +1,46 @@
-VERSION ?= $(shell git describe --always --dirty 2>/dev/null || echo unversioned)
+# A tag such as v1.2.0 names a release. Without one, the commit's time keeps builds in order.
+VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' 2>/dev/null)),0.0.0$(shell TZ=UTC0 git log -1 --format=+%cd --date=format-local:%Y%m%d%H%M%S 2>/dev/null))
+COMMIT ?= $(or $(shell git describe --always --dirty --exclude '*' --abbrev=12 2>/dev/null),unknown)
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+BIN := bin
 # These leave out a man page generator and SQLite's extension loader, neither of which aether uses.
 TAGS := urfave_cli_no_docs,sqlite_omit_load_extension
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
-.PHONY: build demo test lint tags clean
+# Each is a file here, and where it goes under PREFIX.
+SHARED := packaging/aether.1:man/man1/aether.1 packaging/aether.bash:bash-completion/completions/aether \
+	packaging/aether.zsh:zsh/site-functions/_aether packaging/aether.fish:fish/vendor_completions.d/aether.fish \
+	packaging/aether.service:systemd/user/aether.service packaging/apparmor:aether/apparmor \
+	$(foreach doc,LICENSE $(wildcard *.md docs/*),$(doc):doc/aether/$(doc))
+
+.PHONY: build install uninstall dist demo test bench docs lint tags clean
 
 build:
-	go build -tags $(TAGS) -ldflags '-s -w -X main.version=$(VERSION)' -o bin/ ./cmd/...
+	CGO_ENABLED=1 go build -buildvcs=false $(BUILDFLAGS) -tags $(TAGS) -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)' -o $(BIN)/ ./cmd/...
+
+# Root's PATH under sudo often has no Go, so there it installs what has been built.
+install: $(if $(SUDO_USER),,build)
+	install -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(BIN)/aether $(BIN)/aether-init
+	@for pair in $(SHARED); do install -D -m 644 "$${pair%:*}" "$(DESTDIR)$(PREFIX)/share/$${pair#*:}" || exit; done
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/aether" "$(DESTDIR)$(PREFIX)/bin/aether-init"
+	@for pair in $(SHARED); do rm -f "$(DESTDIR)$(PREFIX)/share/$${pair#*:}" || exit; done
+
+dist:
+	@scripts/dist '$(VERSION)' '$(TAGS)'
 
 demo: build
 	@scripts/demo
 
 test: build
 	@scripts/test -tags $(TAGS) ./...
+
+bench: build
+	@scripts/test -tags $(TAGS) -p 1 -v -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 9x -timeout 1h ./cmd/aether
+
+docs:
+	go test -tags $(TAGS) ./cmd/aether -run TestGeneratedDocs -update
 
 lint:
 	go vet -tags $(TAGS) ./...
@@ -23,4 +51,4 @@ tags:
 	@echo $(TAGS)
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

@@ -53,3 +53,24 @@ func TestAGitOfTheRepositorysNeverRuns(t *testing.T) {
 	w.run(0, "touch b", "--apply")
 	w.sh("test ! -e ran")
 }
+
+func TestGitRunsNothingOfTheRepositorysAndKeepsItsFolder(t *testing.T) {
+	w := newWorld(t, "native", `echo '* filter=x diff=x merge=x' >.gitattributes; seq 20 >a; commit
+		git checkout -qb other; echo other >b; commit; git checkout -q main
+		printf '#!/bin/sh\ntouch %s/../ran\n' "$PWD" >trap; chmod +x trap
+		for hook in pre-commit post-checkout post-merge post-index-change reference-transaction; do cp trap .git/hooks/$hook; done
+		for key in core.fsmonitor core.pager diff.external filter.x.clean filter.x.smudge diff.x.textconv merge.x.driver; do git config $key "$PWD/trap"; done`)
+	const list = "find .git -printf '%p %s %T@\\n' | sort"
+	before := w.sh(list)
+	w.run(0, "sed -i 1s/1/first/ a", "--history")
+	w.sh("echo mine >>a")
+	for _, command := range []string{"diff", "apply", "undo", "gc"} {
+		w.aether(0, command)
+	}
+	w.try("verify", "--rev", "other", "--check-cmd", "true")
+	w.aether(0, "verify", "--base", "other", "--check-cmd", "true")
+	if w.sh("test ! -e ../ran; "+list) != before {
+		t.Error(".git has changed")
+	}
+	w.sh("git status; test -e ../ran") // the traps do work
+}

@@ -1,4 +1,4 @@
-// Aether runs a command and its checks in containers with no network, gates the change, and applies it under guard.
+// Aether runs a coding agent and its checks in containers with no network, gates the change, and applies it under guard.
 package main
 
 import (
@@ -60,6 +60,10 @@ func execute(ctx context.Context, args []string) int {
 	s := &session{progress: ui.NewProgress(os.Stderr)}
 	s.observer = s.progress
 	app := newApp(s)
+	if len(args) > 0 && args[0] == completeCommand {
+		s.complete(ctx, app, args[1:])
+		return 0
+	}
 	ordered, err := s.readArguments(app, args)
 	if err == nil {
 		err = app.RunContext(ctx, append([]string{app.Name}, ordered...))

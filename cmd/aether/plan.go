@@ -23,7 +23,7 @@ func planCommand(s *session) *cli.Command {
 		Usage:       "have an agent divide a goal into tasks",
 		UsageText:   "aether plan [flags] \"GOAL\" [-o plan.toml]",
 		Description: "The agent can read the repository, and write nothing. Edit the plan as you like, then: aether run --plan plan.toml",
-		Flags: slices.Concat(sandboxFlags(), boundFlags(), modelFlags(), []cli.Flag{
+		Flags: slices.Concat(slices.DeleteFunc(sandboxFlags(), isSetupFlag), boundFlags(), modelFlags(), []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the plan to the new file `FILE`"},
 			timeoutFlag(), jsonFlag(),
 		}),
@@ -51,6 +51,9 @@ func planCommand(s *session) *cli.Command {
 		}),
 	}
 }
+
+// A planner gets no packages.
+func isSetupFlag(flag cli.Flag) bool { return flag.Names()[0] == "setup" }
 
 func (s *session) writePlan(plan *orchestrator.Plan, file string) error {
 	if file == "" && s.json {

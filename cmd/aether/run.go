@@ -23,10 +23,10 @@ func runCommand(s *session) *cli.Command {
 	return &cli.Command{
 		Name:  "run",
 		Usage: "let an agent or a command change a copy of the repository, then gate and check the change",
-		UsageText: "aether run [flags] \"PROMPT\"            a coding agent does the work; the prompt may also be piped in\n" +
-			"aether run [flags] -i [\"PROMPT\"]       the same, in the agent's own interface\n" +
-			"aether run [flags] -- COMMAND [ARG...] a command does it\n" +
-			"aether run [flags] --plan FILE         several tasks do, and land as one change",
+		UsageText: "aether run [flags] \"PROMPT\"             a coding agent does the work; the prompt may be piped in\n" +
+			"aether run [flags] -i [\"PROMPT\"]        the same, in the agent's own interface\n" +
+			"aether run [flags] -- COMMAND [ARG...]  a command does it\n" +
+			"aether run [flags] --plan FILE          several tasks do, and land as one change",
 		Flags: slices.Concat(sandboxFlags(), judgeFlags(), promptFlags(), []cli.Flag{
 			timeoutFlag(),
 			single(planCategory, "plan", "carry out the tasks in `FILE`, once you have approved them"),

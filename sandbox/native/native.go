@@ -57,7 +57,7 @@ func (b *Backend) Probe(_ context.Context, limits sandbox.Limits) error {
 
 func namespaceRemedy() string {
 	if restricted, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"); bytes.HasPrefix(restricted, []byte("1")) {
-		return "AppArmor restricts user namespaces here (kernel.apparmor_restrict_unprivileged_userns); give aether and aether-init a profile with `userns,`, or use the docker backend"
+		return "AppArmor restricts user namespaces here (kernel.apparmor_restrict_unprivileged_userns); load the profile that aether installs as share/aether/apparmor (see install.md in its manual), or use the docker backend"
 	}
 	return "allow unprivileged user namespaces (sysctl user.max_user_namespaces), run outside a container, or use the docker backend"
 }

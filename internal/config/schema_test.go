@@ -1,0 +1,94 @@
+package config
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/pelletier/go-toml/v2"
+
+	"aether/internal/problem"
+	"aether/internal/testenv"
+)
+
+// knownKeys asks a reader which keys a table has, by giving it one that it does not.
+func knownKeys(read func(string) error, table string) []string {
+	_, known, _ := strings.Cut(problem.HintOf(read(strings.TrimPrefix(table+".unknown = 1", "."))), "the keys here are ")
+	return strings.Split(known, ", ")
+}
+
+func asRepository(text string) error {
+	_, err := ReadRepository("aether.toml", strings.NewReader(text), nil)
+	return err
+}
+
+func asUser(text string) error {
+	_, err := ReadUser("config.toml", strings.NewReader(text), nil)
+	return err
+}
+
+func asPlan(text string) error {
+	_, err := ReadPlan("plan.toml", strings.NewReader(text))
+	return err
+}
+
+func TestTheSchemaHasJustTheKeysThatAreRead(t *testing.T) {
+	text, err := os.ReadFile("../../docs/aether.schema.json")
+	testenv.Must(t, err)
+	var root jsonschema.Schema
+	testenv.Must(t, json.Unmarshal(text, &root))
+	var example func(table string, schema *jsonschema.Schema) any
+	example = func(table string, schema *jsonschema.Schema) any {
+		if schema.Examples != nil {
+			return schema.Examples[0]
+		} else if schema.Properties == nil {
+			return map[string]any{"name": example(table+".name", schema.AdditionalProperties)}
+		} else if listed, read := slices.Sorted(maps.Keys(schema.Properties)), knownKeys(asRepository, table); !slices.Equal(listed, read) {
+			t.Errorf("under %q the schema has %v, and aether reads %v", table, listed, read)
+		}
+		whole := map[string]any{}
+		for key, property := range schema.Properties {
+			whole[key] = example(table+"."+key, property)
+		}
+		return whole
+	}
+	whole := example("", &root)
+	resolved, err := root.Resolve(nil)
+	testenv.Must(t, err)
+	testenv.Must(t, resolved.Validate(whole))
+	file, err := toml.Marshal(whole)
+	testenv.Must(t, err)
+	testenv.Must(t, asRepository(string(file)))
+}
+
+func TestTheManualHasEveryKeyAndItsExamplesAreRead(t *testing.T) {
+	pages, _ := filepath.Glob("../../docs/*.md")
+	var examples []byte
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		testenv.Must(t, err)
+		for _, block := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllSubmatch(text, -1) {
+			examples = append(examples, block[1]...)
+			example := regexp.MustCompile(`"~/.*?"`).ReplaceAllString(string(block[1]), `"/usr/share"`) // a mount must exist
+			if asRepository(example) != nil && asUser(example) != nil && asPlan(example) != nil {
+				t.Errorf("%s has an example that is no settings file (%v; %v) and no plan (%v)", page, asRepository(example), asUser(example), asPlan(example))
+			}
+		}
+	}
+	for _, keys := range [][]string{
+		knownKeys(asRepository, "sandbox"), knownKeys(asRepository, "scope"), knownKeys(asRepository, "setup"), knownKeys(asRepository, "checks.x"), knownKeys(asPlan, "tasks.x"),
+		knownKeys(asUser, ""), knownKeys(asUser, "sandbox"), knownKeys(asUser, "agents.x"), knownKeys(asUser, "gc"), knownKeys(asUser, "skills"), knownKeys(asUser, "telegram"),
+	} {
+		for _, key := range keys {
+			if key == "" || !regexp.MustCompile(`(?m)^(# )?(`+key+` = |\[`+key+`[].])`).Match(examples) {
+				t.Errorf("no example in the manual has the key %q", key)
+			}
+		}
+	}
+}
