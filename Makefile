@@ -3,6 +3,8 @@ VERSION ?= $(or $(patsubst v%,%,$(shell git describe --tags --match 'v[0-9]*' 2>
 COMMIT ?= $(or $(shell git describe --always --dirty --exclude '*' --abbrev=12 2>/dev/null),unknown)
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 BIN := bin
+# Packages need it, and with it everywhere they share the build cache with tests.
+export GOFLAGS := $(sort $(shell go env GOFLAGS 2>/dev/null) -trimpath)
 # These leave out a man page generator and SQLite's extension loader, neither of which aether uses.
 TAGS := urfave_cli_no_docs,sqlite_omit_load_extension
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
@@ -16,7 +18,7 @@ SHARED := packaging/aether.1:man/man1/aether.1 packaging/aether.bash:bash-comple
 .PHONY: build install uninstall dist demo test bench docs lint tags clean
 
 build:
-	CGO_ENABLED=1 go build -buildvcs=false $(BUILDFLAGS) -tags $(TAGS) -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)' -o $(BIN)/ ./cmd/...
+	CGO_ENABLED=1 go build -buildvcs=false -tags $(TAGS) -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)' -o $(BIN)/ ./cmd/...
 
 # Root's PATH under sudo often has no Go, so there it installs what has been built.
 install: $(if $(SUDO_USER),,build)

@@ -48,7 +48,10 @@ func (o *Orchestrator) Dossier(ctx context.Context, id string) (dossier Dossier,
 			dossier.TestFiles = append(dossier.TestFiles, file.Path)
 		}
 	}
-	if dossier.Decisions, err = o.db.Decisions(ctx, run.ID); err == nil {
+	settings, err := o.db.Settings(ctx, id)
+	if dossier.ChecksLeftOut = settings.ChecksLeftOut(); err != nil {
+		return dossier, err
+	} else if dossier.Decisions, err = o.db.Decisions(ctx, run.ID); err == nil {
 		dossier.Fingerprint, err = o.fingerprint(ctx, run)
 	}
 	return dossier, err

@@ -97,16 +97,13 @@ func knownSecrets(names []string) (known secrets.Values) {
 	return known
 }
 
-// Redact masks the credentials in a text, and the values of these variables.
-func Redact(text string, secretEnv []string) string {
-	return secrets.NewRedactor(knownSecrets(secretEnv)).Redact(text)
+// Redactor returns what masks the credentials in a text, and the values of these variables.
+func Redactor(secretEnv []string) func(text string) string {
+	return secrets.NewRedactor(knownSecrets(secretEnv)).Redact
 }
 
-// RedactFor is Redact for a text about a run.
-func (o *Orchestrator) RedactFor(ctx context.Context, run *Run, text string) (string, error) {
+// RedactorFor is Redactor for texts about a run.
+func (o *Orchestrator) RedactorFor(ctx context.Context, run *Run) (func(text string) string, error) {
 	settings, err := o.db.Settings(ctx, run.ID)
-	if err != nil {
-		return "", err
-	}
-	return Redact(text, settings.SecretEnv), nil
+	return Redactor(settings.SecretEnv), err
 }

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -22,6 +23,8 @@ type Plan = config.Plan
 // takePlan readies the job for a new plan, or for the one that it resumes.
 func (j *job) takePlan(ctx context.Context, task Task) error {
 	switch earlier := task.Resume; {
+	case earlier == nil && slices.ContainsFunc(knownSecrets(j.settings.SecretEnv), func(key string) bool { return bytes.Contains(task.Plan.TOML(), []byte(key)) }):
+		return problem.New(problem.Usage, "the plan holds a key or a secret variable's value, and would be stored with it").Hint("take it out")
 	case earlier == nil:
 		return j.settings.Adopt(task.Plan)
 	case earlier.Tasks == nil:

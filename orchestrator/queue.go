@@ -11,6 +11,7 @@ import (
 	"aether/internal/config"
 	"aether/internal/phrase"
 	"aether/internal/problem"
+	"aether/internal/secrets"
 	"aether/internal/store"
 )
 
@@ -123,6 +124,9 @@ func (q *Queue) requestIn(root string) Request {
 
 // Submit stores a run for later, if it could start now. A plan waits for approval first.
 func (q *Queue) Submit(ctx context.Context, s Submission) (*Run, error) {
+	for _, secret := range knownSecrets(q.owners.Flags.SecretEnv) { // the prompt is stored until it starts
+		s.Prompt = strings.ReplaceAll(s.Prompt, secret, secrets.Mask)
+	}
 	request, task, err := q.interpret(s)
 	if err != nil {
 		return nil, err

@@ -87,7 +87,11 @@ func (j *job) record(ctx context.Context, run *Run, judge func(context.Context) 
 }
 
 func storableSubject(subject string, known secrets.Values) string {
-	return fmt.Sprintf("%.4000s", secrets.NewRedactor(known).Redact(subject))
+	const longest = 4000
+	if subject = secrets.NewRedactor(known).Redact(subject); utf8.RuneCountInString(subject) > longest {
+		return fmt.Sprintf("%.*s… (the rest is not kept)", longest, subject)
+	}
+	return subject
 }
 
 // describeChange records a candidate, and how it differs from the baseline.
@@ -98,7 +102,8 @@ func describeChange(ctx context.Context, trees snapshot.Store, run *Run, baselin
 		return nil
 	}
 	counts, err := trees.LineCounts(ctx, baseline.ID, candidate.ID)
-	for _, change := range tree.Diff(baseline, candidate) {
+	changes := tree.Diff(baseline, candidate)
+	for _, change := range changes {
 		count := counts[change.Path]
 		file := store.File{Path: storable(change.Path), Change: "modified", Added: count.Added, Deleted: count.Deleted, Binary: count.Binary}
 		file.Order = cmp.Or(extraction.Order[change.Path], extraction.Order[file.Path])
@@ -109,7 +114,26 @@ func describeChange(ctx context.Context, trees snapshot.Store, run *Run, baselin
 		}
 		run.Files = append(run.Files, file)
 	}
+	pairRenames(changes, run.Files)
 	return err
+}
+
+// pairRenames marks the files, one for each change, that only move.
+func pairRenames(changes []tree.Change, files []store.File) {
+	deleted := map[tree.ID]int{}
+	for i, change := range changes {
+		if change.New == nil && change.Old.Size > 0 {
+			deleted[change.Old.ID] = i
+		}
+	}
+	for i, change := range changes {
+		if change.Old != nil {
+			continue
+		} else if from, ok := deleted[change.New.ID]; ok && changes[from].Old.Mode == change.New.Mode {
+			files[i].SameAs, files[from].SameAs = files[from].Path, files[i].Path
+			delete(deleted, change.New.ID)
+		}
+	}
 }
 
 func orderOf(run *Run) map[string]int {

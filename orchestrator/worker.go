@@ -16,36 +16,53 @@ func (q *Queue) nudge() {
 	}
 }
 
-// upkeepInterval is how often a queue looks for what other processes have left it.
-const upkeepInterval = 5 * time.Second
+const (
+	// upkeepInterval is how often a queue looks for what other processes have left it.
+	upkeepInterval = 5 * time.Second
+	longestRest    = 5 * time.Minute
+)
+
+// turn is how the try of one queued run has ended.
+type turn struct {
+	id     string
+	failed bool // to start
+	rest   time.Duration
+	until  time.Time
+}
 
 // Work runs what is queued, the oldest first, and tells ended of each. When ctx ends, it interrupts what is running, and returns once that work is saved.
 func (q *Queue) Work(ctx context.Context, ended func(*Run)) error {
 	upkeep := time.NewTicker(upkeepInterval)
 	defer upkeep.Stop()
-	taken, done := map[string]bool{}, make(chan string)
+	taken, resting, done := map[string]bool{}, map[string]turn{}, make(chan turn)
 	for ctx.Err() == nil {
 		queued, err := q.Entries(ctx, "", store.Query{Statuses: []store.Status{store.Queued}})
 		if err != nil {
 			q.o.notef("%v", err)
+		} else if len(queued) == 0 {
+			clear(resting)
 		}
 		for _, entry := range slices.Backward(queued) {
-			if !taken[entry.ID] && len(taken) < q.Jobs {
+			if !taken[entry.ID] && len(taken) < q.Jobs && time.Now().After(resting[entry.ID].until) {
 				taken[entry.ID] = true
 				go func() {
-					if run, err := q.start(ctx, entry.ID); run != nil {
+					run, err := q.start(ctx, entry.ID)
+					if run != nil {
 						ended(run)
-					} else if err != nil && ctx.Err() == nil { // the store is in trouble
-						q.o.notef("run %s: %v", entry.ID, err)
-						time.Sleep(time.Second)
+					} else if err != nil && ctx.Err() == nil {
+						q.o.notef("run %s cannot start yet: %v", entry.ID, err)
 					}
-					done <- entry.ID
+					done <- turn{id: entry.ID, failed: err != nil}
 				}()
 			}
 		}
 		select {
-		case id := <-done:
-			delete(taken, id)
+		case t := <-done:
+			if delete(taken, t.id); t.failed {
+				t.rest = min(max(2*resting[t.id].rest, time.Second), longestRest)
+				t.until = time.Now().Add(t.rest)
+				resting[t.id] = t
+			}
 		case <-upkeep.C:
 			if q.o.recoverWork(ctx); len(taken) == 0 {
 				q.o.Tidy(ctx)
@@ -61,6 +78,7 @@ func (q *Queue) Work(ctx context.Context, ended func(*Run)) error {
 }
 
 // start carries out a queued run. It is claimed just before its first sandbox, so a crash leaves it either queued and untouched, or interrupted.
+// One that cannot start stays queued with the reason, as that may be no more than a settings file that is being edited.
 func (q *Queue) start(ctx context.Context, id string) (*Run, error) {
 	pending, err := q.o.db.Get(ctx, id)
 	if err != nil || pending.Status != store.Queued {
@@ -74,19 +92,15 @@ func (q *Queue) start(ctx context.Context, id string) (*Run, error) {
 	if err == nil {
 		run, err = q.o.Run(ctx, request, task)
 	}
-	if run != nil || ctx.Err() != nil {
+	if run != nil || ctx.Err() != nil || errors.Is(err, store.ErrMoved) {
 		return run, nil
 	} else if errors.Is(err, errUnexpected) {
-		pending.Status, pending.Error = store.Proposed, "the files or the settings changed after it was approved"
-		pending.Preview, err = q.preview(ctx, request, task)
+		var preview *Preview
+		if preview, err = q.preview(ctx, request, task); err == nil {
+			pending.Status, pending.Error, pending.Preview = store.Proposed, "the files or the settings changed after it was approved", preview
+			return nil, q.o.db.Advance(ctx, pending, store.Queued)
+		}
 	}
-	if err != nil {
-		pending.Status, pending.Verdict, pending.Error = store.Errored, store.Errored, err.Error()
-	}
-	if err := q.o.db.Advance(ctx, pending, store.Queued); errors.Is(err, store.ErrMoved) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return pending, nil
+	pending.Error = err.Error()
+	return nil, errors.Join(err, q.o.db.Advance(ctx, pending, store.Queued))
 }

@@ -60,6 +60,7 @@ func TestMCPLooksAndChecksByDefault(t *testing.T) {
 	c.use(false, "list_runs", "{}", run.ID)
 	c.use(false, "read_logs", `{"run": "`+run.ID+`"}`, "check test")
 	c.use(false, "exec", `{"command": ["sh", "-c", "cat a -; echo $MY_SECRET; seq 100000; rm a; echo last >&2; exit 3"]}`, "one\n[redacted]\n1\n", "left out", "100000\nlast\n", "exit code 3")
+	c.use(false, "exec", `{"command": ["seq", "-s,", "50000"]}`, "1,2,3", "49999,50000")
 	c.use(true, "exec", `{"command": []}`, "empty")
 	c.use(true, "verify", `{"check_cmd": "true"}`, "check_cmd")
 	c.use(true, "verify", `{"checks": ["other"]}`, "no check called")
@@ -80,6 +81,8 @@ func TestMCPRunsAndAppliesIfGranted(t *testing.T) {
 		return `{"run": "` + run.ID + `", "fingerprint": "` + run.Fingerprint + `"}`
 	}
 	c.use(true, "apply_run", decision(finish("touch bad", "failed")), "a check fails")
+	partly := w.json(0, "run", "--check-cmd", "true", "--", "touch", "bad")
+	c.use(true, "apply_run", decision(c.use(false, "show_run", `{"run": "`+partly.ID+`"}`)), "only the user")
 	run := finish("echo two >a", "verified")
 	c.use(false, "read_diff", `{"run": "`+run.ID+`"}`, "+two")
 	c.use(true, "apply_run", `{"run": "`+run.ID+`", "fingerprint": ""}`, "changed since", run.Fingerprint)

@@ -104,7 +104,7 @@ func TestARequestCanOnlyNarrow(t *testing.T) {
 	for more, said := range map[string]string{
 		`"memory": "2g"`: "only narrow", `"timeout": "2h"`: "only narrow", `"max_tokens": "2m"`: "only narrow", `"scope": ["../x"]`: "scope",
 		`"checks": ["rm -rf"]`: "no check called", `"agent": "sh"`: "no agent", `"attempts": 17`: "1 to 16", `"plan": "x"`: "either",
-		`"image": "x"`: "unknown", `"secret_env": ["X"]`: "unknown", `"Prompt": "x"`: "unknown", `"prompt": "y"`: "duplicate", `"review": 1`: "bool",
+		`"image": "x"`: "unknown", `"hide": ["tests"]`: "unknown", `"secret_env": ["X"]`: "unknown", `"Prompt": "x"`: "unknown", `"prompt": "y"`: "duplicate", `"review": 1`: "bool",
 	} {
 		s.says(s.call(400, `POST /api/v1/runs {"prompt": "x", `+more+"}"), said)
 	}
@@ -117,7 +117,7 @@ func TestARequestCanOnlyNarrow(t *testing.T) {
 	}
 	narrow("echo >>a", store.Rejected, config.Narrowing{Scope: []string{"src"}})
 	narrow("echo >>aether.toml", store.Rejected, config.Narrowing{Scope: []string{"aether.toml"}})
-	run := narrow("test ! -e notes; touch src/y", store.Verified, config.Narrowing{Scope: []string{"src"}, Hide: []string{"notes"}, Strict: true})
+	run := narrow("test ! -e notes; touch src/y", store.Verified, config.Narrowing{Scope: []string{"src"}, Read: []string{"src"}, Strict: true})
 	s.says(run.Seccomp, "strict")
 	s.call(400, "POST /api/v1/runs/"+run.ID+"/apply {}")
 	s.call(400, "GET /api/v1/runs/"+run.ID+"/diff?path=")
@@ -199,7 +199,10 @@ func TestAServerStopsCleanlyAndGoesOn(t *testing.T) {
 	if run := w.json(0, "show", running.ID); run.Status != store.Interrupted || len(run.Files) != 1 || sleeper.Alive() || w.json(0, "show", queued.ID).Status != store.Queued {
 		t.Errorf("got %+v", run)
 	}
+	w.sh("echo slip >>aether.toml")
 	s = w.server()
+	testenv.Until(t, "the reason shows", func() bool { return strings.Contains(s.show(queued.ID).Error, "aether.toml:3") })
+	w.sh("sed -i /slip/d aether.toml")
 	s.await(queued.ID, store.Verified)
 	s.await(dropped.ID, store.Interrupted)
 }
@@ -257,4 +260,19 @@ func TestTwoHundredRunsAcrossAKill(t *testing.T) {
 		left, _ := os.ReadDir(w.dir + "/state/work")
 		return len(left) == 0
 	})
+}
+
+func TestTheDiffOfOneFileIsJustThat(t *testing.T) {
+	s := servedWorld(newWorld(t, "native", "mkdir d; echo moved >d/f; echo star >'*'")).server()
+	run := s.finish("mv d/f t; rmdir d; mv t d; rm a; mkdir a; echo inner >a/z; echo more >>'*'", store.Verified)
+	for path, want := range map[string]string{"d": "+moved", "d/f": "-moved", "a": "-one", "a/z": "+inner", "*": "+more"} {
+		if diff := s.call(200, "GET /api/v1/runs/"+run.ID+"/diff?path="+path); strings.Count(diff, "diff --git") != 1 || !strings.Contains(diff, want) {
+			t.Errorf("%s: %s", path, diff)
+		}
+	}
+	s.says(encode(run.Files), `"same_as":"d/f"`)
+
+	s.submit(store.Submission{Prompt: "true", Key: "k"})
+	s.says(s.call(409, `POST /api/v1/runs {"prompt": "false", "idempotency_key": "k"}`), "another submission")
+	s.says(s.call(400, "POST /api/v1/runs "+encode(store.Submission{Plan: task("x", "echo "+modelKey)})), "holds a key")
 }

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 )
@@ -22,13 +21,14 @@ func (e *excerpt) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// String cuts between lines, since half a credential would not be recognised.
-func (e *excerpt) String() string {
-	head, tail, gap := e.head, e.tail, ""
-	if len(head)+len(tail) < e.total {
-		_, tail, _ = bytes.Cut(tail, []byte("\n"))
-		head = head[:bytes.LastIndexByte(head, '\n')+1]
-		gap = fmt.Sprintf("[%d bytes left out]\n", e.total-len(head)-len(tail))
+// text masks each part with redact. It then drops a margin at each cut, where half a credential would not be recognised.
+func (e *excerpt) text(redact func(string) string) string {
+	const margin = 512
+	whole := string(e.head) + string(e.tail)
+	if len(whole) == e.total {
+		return strings.ToValidUTF8(redact(whole), "\uFFFD")
 	}
-	return strings.ToValidUTF8(string(head)+gap+string(tail), "\uFFFD")
+	head, tail := redact(string(e.head)), redact(string(e.tail))
+	gap := fmt.Sprintf("\n[about %d bytes left out]\n", e.total-len(whole)+2*margin)
+	return strings.ToValidUTF8(head[:max(len(head)-margin, 0)]+gap+tail[min(margin, len(tail)):], "\uFFFD")
 }

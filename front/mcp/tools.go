@@ -33,7 +33,7 @@ func (s *server) describe(ctx context.Context, run *orchestrator.Run) (answer, e
 	}
 	var text excerpt
 	err = ui.Summary{Run: dossier.Run, Tail: s.o.LogExcerpt, Full: true, Fingerprint: dossier.Fingerprint, Decisions: dossier.Decisions}.Write(&text)
-	return answer{text.String(), dossier}, err
+	return answer{text.text(orchestrator.Redactor(s.owners.Flags.SecretEnv)), dossier}, err
 }
 
 func (s *server) verify(ctx context.Context, in struct {
@@ -62,7 +62,7 @@ func (s *server) exec(ctx context.Context, in struct {
 	if err != nil {
 		return answer{}, err
 	}
-	text := orchestrator.Redact(ui.Output(output.String()), request.Flags.SecretEnv)
+	text := ui.Output(output.text(orchestrator.Redactor(request.Flags.SecretEnv)))
 	if exit.Denial != nil {
 		exit.Stopped = cmp.Or(exit.Stopped, exit.Denial.String())
 	}
@@ -105,13 +105,13 @@ func (s *server) read(ctx context.Context, id string, write func(*orchestrator.R
 	if err != nil {
 		return answer{}, err
 	}
-	redacted, err := s.o.RedactFor(ctx, run, text.String())
-	return answer{text: cmp.Or(redacted, "(nothing)")}, err
+	redact, err := s.o.RedactorFor(ctx, run)
+	return answer{text: cmp.Or(text.text(redact), "(nothing)")}, err
 }
 
 func (s *server) diff(ctx context.Context, in struct {
 	runID
-	Paths []string `json:"paths,omitempty" jsonschema:"Only these files or folders, from the root"`
+	Paths []string `json:"paths,omitempty" jsonschema:"Only these files, from the root"`
 }) (answer, error) {
 	return s.read(ctx, in.Run, func(run *orchestrator.Run, to io.Writer) error { return s.o.Diff(ctx, run, true, in.Paths, to) })
 }
@@ -166,8 +166,12 @@ func (s *server) decide(ctx context.Context, action store.Action, in decision) (
 	run, err := s.repository.Get(ctx, in.Run)
 	if err != nil {
 		return answer{}, err
-	} else if action == store.Apply && run.Review.Objects() {
-		return answer{}, problem.New(problem.Refused, "the review of run %s does not approve, so only the user can apply it", run.ID)
+	}
+	switch dossier, err := s.o.Dossier(ctx, run.ID); {
+	case err != nil:
+		return answer{}, err
+	case action == store.Apply && (dossier.Review.Objects() || dossier.ChecksLeftOut != nil):
+		return answer{}, problem.New(problem.Refused, "run %s lacks its review's approval or some of the project's checks, so only the user can apply it", run.ID)
 	}
 	_, refused := s.o.Decide(s.life, run, orchestrator.Decision{Action: action, Fingerprint: in.Fingerprint, Front: "mcp", By: "an agent", Dir: s.owners.Dir})
 	got, err := s.describe(ctx, run)

@@ -22,7 +22,7 @@ const (
 
 // review sends all of a run's review or none of it, and only then any button.
 func (b *bot) review(ctx context.Context, id string) error {
-	run, err := b.queue.Get(ctx, id)
+	_, err := b.queue.Get(ctx, id)
 	if errors.Is(err, orchestrator.ErrNotServed) {
 		_, err = b.say(ctx, b.chat(), "There is no such run. See /status")
 		return err
@@ -30,9 +30,10 @@ func (b *bot) review(ctx context.Context, id string) error {
 		return err
 	}
 	dossier, err := b.o.Dossier(ctx, id)
-	if run = dossier.Run; err != nil {
+	if err != nil {
 		return err
 	}
+	run := dossier.Run
 	messages, gap, err := b.compose(ctx, run)
 	for i := 0; i < len(messages) && err == nil; i++ {
 		err = b.quote(ctx, b.chat(), messages[i])
@@ -75,8 +76,9 @@ func (b *bot) compose(ctx context.Context, run *orchestrator.Run) (messages []st
 			return nil, "", err
 		}
 	}
-	whole := strings.TrimSpace(summary.String() + "\n" + ui.Safe(diff))
-	redacted, err := b.o.RedactFor(ctx, run, whole)
+	whole := strings.TrimSpace(ui.Reviewable(summary.String() + "\n" + diff))
+	redact, err := b.o.RedactorFor(ctx, run)
+	redacted := redact(whole)
 	switch messages = slices.DeleteFunc(split(redacted), func(text string) bool { return strings.TrimSpace(text) == "" }); {
 	case len(messages) > maxReviewMessages:
 		return nil, tooLarge, err
@@ -126,9 +128,9 @@ func (b *bot) decide(ctx context.Context, button store.Button) error {
 		}
 		return err
 	}
-	reason, err := b.o.RedactFor(ctx, run, ui.Safe(refused.Error()))
+	redact, err := b.o.RedactorFor(ctx, run)
 	if err == nil {
-		err = b.quote(ctx, b.chat(), split(reason)[0])
+		err = b.quote(ctx, b.chat(), split(redact(ui.Safe(refused.Error())))[0])
 	}
 	if err == nil && errors.Is(refused, orchestrator.ErrStale) {
 		err = b.review(ctx, run.ID)

@@ -83,14 +83,18 @@ func (s Settings) Weakenings() (lines []string) {
 		useProfile(check.Seccomp, "the check "+check.Name)
 		add("the check "+strings.ReplaceAll(check.Name, "%", "%%")+" could rewrite %s", check.Writes)
 	}
-	var left []string
+	if left := s.ChecksLeftOut(); left != nil {
+		lines = append(lines, "it was not given the project's checks "+phrase.Few(left))
+	}
+	return lines
+}
+
+// ChecksLeftOut names those of the project's own that do not run.
+func (s Settings) ChecksLeftOut() (left []string) {
 	for _, check := range s.Allowlist {
 		if !slices.ContainsFunc(s.Checks, func(c Check) bool { return c.Name == check.Name && c.Command() == check.Command() }) {
 			left = append(left, check.Name)
 		}
 	}
-	if left != nil {
-		lines = append(lines, "flags left out the project's checks "+phrase.Few(left))
-	}
-	return lines
+	return left
 }

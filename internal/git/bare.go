@@ -175,15 +175,17 @@ func (b *Bare) Patch(ctx context.Context, base tree.ID, patch []byte, scratch st
 // Diff writes the change between two trees, or at least that to some paths: as a patch that `git apply` takes or,
 // for reading, with renames found and binary content left out.
 func (b *Bare) Diff(ctx context.Context, from, to tree.ID, forReading bool, paths []string, out io.Writer) error {
-	style := "--binary"
+	args := []string{"diff-tree", "-r", "-p", "--binary", from.String(), to.String(), "--"}
 	if forReading {
-		style = "--find-renames"
+		args[3] = map[bool]string{true: "--find-renames", false: "--no-renames"}[paths == nil]
 	}
-	readable := b.with("GIT_CONFIG_PARAMETERS='core.quotePath="+strconv.FormatBool(!forReading)+"'", "GIT_LITERAL_PATHSPECS=1")
-	if len(paths) > 1000 { // too many for a command line
-		paths = nil
+	for i := 0; i < len(paths) && len(paths) <= 1000; i++ { // else they are too many for a command line
+		args = append(args, ":(literal)"+paths[i])
 	}
-	return readable.stream(ctx, nil, out, append([]string{"diff-tree", "-r", "-p", style, from.String(), to.String(), "--"}, paths...)...)
+	if len(paths) == 1 { // a file may have taken a folder's place
+		args = append(args, ":(exclude,literal)"+paths[0]+"/")
+	}
+	return b.with("GIT_CONFIG_PARAMETERS='core.quotePath="+strconv.FormatBool(!forReading)+"'").stream(ctx, nil, out, args...)
 }
 
 // LineCount is how much of a file a change touches.

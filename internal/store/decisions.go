@@ -37,11 +37,12 @@ type Decision struct {
 // Dossier is a run with all that somebody needs to decide about it.
 type Dossier struct {
 	*Run
-	Fingerprint string            `json:"fingerprint"`
-	Actions     List[Action]      `json:"actions"` // those that could succeed
-	Decisions   List[Decision]    `json:"decisions"`
-	Steps       List[runlog.Step] `json:"steps"`
-	TestFiles   List[string]      `json:"test_files"` // those of its files that are tests, or define a check
+	Fingerprint   string            `json:"fingerprint"`
+	Actions       List[Action]      `json:"actions"` // those that could succeed
+	Decisions     List[Decision]    `json:"decisions"`
+	Steps         List[runlog.Step] `json:"steps"`
+	ChecksLeftOut List[string]      `json:"checks_left_out"` // the project's, which it was not given
+	TestFiles     List[string]      `json:"test_files"`      // those of its files that are tests, or define a check
 }
 
 // Decide records a decision before it is acted on. Conclude then records its outcome.

@@ -32,13 +32,15 @@ func (s *Store) Enqueue(ctx context.Context, run *Run, submission Submission) (*
 	} else if submission.Key == "" {
 		return run, s.insert(ctx, run, config.Settings{}, "", encoded, "")
 	}
-	key := fmt.Sprintf("%x", sha256.Sum256([]byte(run.Repository+"\x00"+submission.Key)))
+	key := fmt.Sprintf("%x%x", sha256.Sum256([]byte(run.Repository+"\x00"+submission.Key)), sha256.Sum256(encoded))
 	if err := s.insert(ctx, run, config.Settings{}, "", encoded, key); err != nil {
 		return nil, err
 	}
-	var id string
-	if err := s.db.QueryRowContext(ctx, "SELECT id FROM runs WHERE submission_key = ?", key).Scan(&id); err != nil {
+	var id, stored string
+	if err := s.db.QueryRowContext(ctx, "SELECT id, submission_key FROM runs WHERE substr(submission_key, 1, 64) = ? AND submission_key NOT NULL", key[:64]).Scan(&id, &stored); err != nil {
 		return nil, wrap("read the run", err)
+	} else if stored != key {
+		return nil, problem.New(problem.Refused, "that idempotency key was used for another submission, run %s", id).Hint("give each its own")
 	}
 	return s.Get(ctx, id)
 }

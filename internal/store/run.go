@@ -162,7 +162,8 @@ type File struct {
 	Added   int    `json:"lines_added"`
 	Deleted int    `json:"lines_deleted"`
 	Binary  bool   `json:"binary,omitempty"`
-	Order   int    `json:"order,omitempty"` // the agent wrote it after the files with a lower one
+	SameAs  string `json:"same_as,omitempty"` // the other half of a plain rename
+	Order   int    `json:"order,omitempty"`   // the agent wrote it after the files with a lower one
 }
 
 // Paths counts some paths, and names the first hundred.

@@ -33,7 +33,7 @@ func (s *Store) insert(ctx context.Context, run *Run, settings config.Settings, 
 			break
 		}
 		_, err = s.db.ExecContext(ctx, "INSERT INTO runs (id, repository, status, owner, record, settings, submission, submission_key) "+
-			"VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, '')) ON CONFLICT (submission_key) WHERE submission_key NOT NULL DO NOTHING",
+			"VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, '')) ON CONFLICT (substr(submission_key, 1, 64)) WHERE submission_key NOT NULL DO NOTHING",
 			run.ID, run.Repository, run.Status, owner, record, encoded, submission, key)
 		if failure, ok := errors.AsType[sqlite3.Error](err); !ok || failure.ExtendedCode != sqlite3.ErrConstraintUnique {
 			break

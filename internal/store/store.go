@@ -39,8 +39,8 @@ var migrations = []string{`
 	) STRICT;`,
 	`ALTER TABLE runs ADD COLUMN receipt BLOB;`, `
 	ALTER TABLE runs ADD COLUMN submission BLOB; -- Submission, as JSON, until the run starts
-	ALTER TABLE runs ADD COLUMN submission_key TEXT;
-	CREATE UNIQUE INDEX runs_by_key ON runs (submission_key) WHERE submission_key NOT NULL;
+	ALTER TABLE runs ADD COLUMN submission_key TEXT; -- a digest of its idempotency key, then one of itself
+	CREATE UNIQUE INDEX runs_by_key ON runs (substr(submission_key, 1, 64)) WHERE submission_key NOT NULL;
 	-- A list is read from the index of these alone, so its time does not grow with the size of the records.
 	ALTER TABLE runs ADD COLUMN part_of     TEXT    AS (coalesce(CAST(record AS TEXT) ->> 'part_of', ''));
 	ALTER TABLE runs ADD COLUMN kind        TEXT    AS (coalesce(CAST(record AS TEXT) ->> 'kind', ''));

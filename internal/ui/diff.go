@@ -26,7 +26,7 @@ func Diff(to io.Writer, style Style, patch io.Reader) error {
 		}
 		// A CR at a line's end is a line ending, shown so that a change of endings is not invisible.
 		text, isCRLF := strings.CutSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		text = Safe(text)
+		text = Reviewable(text)
 		switch inHunk = inHunk && !strings.HasPrefix(line, "diff ") || line[0] == '@'; {
 		case !inHunk:
 			text = style.Paint(Bold, text)

@@ -63,7 +63,16 @@ func (s Style) mark(ok bool) string {
 }
 
 // Safe spells out every character that could steer a terminal or reorder a line. Tabs and newlines stay.
-func Safe(text string) string {
+func Safe(text string) string { return spellOut(text, isUnsafe) }
+
+// Reviewable is Safe for code that somebody is to judge. It also spells out what takes no room, and so could hide in it.
+func Reviewable(text string) string {
+	return spellOut(text, func(r rune) bool {
+		return isUnsafe(r) || r > unicode.MaxASCII && r != '\ufe0f' && unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	})
+}
+
+func spellOut(text string, isUnsafe func(rune) bool) string {
 	if isPlain(text) || utf8.ValidString(text) && !strings.ContainsFunc(text, isUnsafe) {
 		return text
 	}

@@ -49,3 +49,9 @@ func TestDiffTellsHeadersFromContent(t *testing.T) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
 }
+
+func TestNothingHidesInAReview(t *testing.T) {
+	if got := Reviewable("a\u200b\u3164\U000e0041\u00ad é ❤️"); got != `a\u200b\u3164\U000e0041\u00ad é ❤️` {
+		t.Errorf("got %q", got)
+	}
+}

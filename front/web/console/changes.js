@@ -74,8 +74,10 @@ function section(run, file, marks, breach, tone, signal) {
   const lines = file.lines_added + file.lines_deleted;
   const body = h("div", "lines");
   body.style.minHeight = `${Math.min(lines + 3, 60) * 20}px`;
-  const element = h("details", { class: `card file ${tone}`, open: lines <= foldedOver },
-    h("summary", "stop", letter(file), h("code", "grow", file.path), marks, lines > foldedOver && h("small", {}, "large"), lineCounts(file.lines_added, file.lines_deleted)),
+  const element = h("details", { class: `card file ${tone}`, open: lines <= foldedOver && !file.same_as },
+    h("summary", "stop", letter(file), h("code", "grow", file.path), marks,
+      file.same_as ? h("small", {}, `moved ${file.change === "added" ? "from" : "to"} ${file.same_as}`) : lines > foldedOver && h("small", {}, "large"),
+      lineCounts(file.lines_added, file.lines_deleted)),
     breach && notice("bad", `It ${breach.reason}.`),
     body);
   const watcher = new IntersectionObserver(([sighting]) => sighting.isIntersecting && load(), { rootMargin: "600px" });

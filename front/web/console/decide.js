@@ -5,6 +5,12 @@ import { count } from "./format.js";
 /** @param {Run} run @param {string} action */
 export const label = (run, action) => (action === "stop" && run.status === "proposed" ? "Decline" : action[0].toUpperCase() + action.slice(1));
 
+/** What a verdict alone does not tell. @param {Run} run */
+export const doubts = (run) => [
+  run.review && run.review.opinion !== "approved" && notice("warn", "The review does not approve."),
+  run.checks_left_out.length > 0 && notice("warn", `It was not given all of the project's checks. Left out: ${run.checks_left_out.join(", ")}.`),
+];
+
 /**
  * Asks whether to go ahead. It gives what the user lets pass, or nothing if they decline.
  * @param {Run} run @param {string} action @param {AbortSignal} signal
@@ -26,7 +32,7 @@ export function ask(run, action, signal) {
     h("p", { id: "question" }, questions[action]),
     leave.unverified && notice("warn", "No check has shown that it works."),
     leave.accept_tests && notice("warn", `You accept its edits to ${run.tests?.files.join(", ")}.`),
-    action === "apply" && run.review && run.review.opinion !== "approved" && notice("warn", "The review does not approve."),
+    action === "apply" && doubts(run),
     h("div", "actions",
       h("button", { onclick: () => dialog.close() }, "Cancel"),
       h("button", { id: "confirm", class: "primary", onclick: () => dialog.close("yes") }, label(run, action))));

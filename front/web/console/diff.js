@@ -3,6 +3,7 @@ import { h, notice } from "./dom.js";
 import { highlighter } from "./highlight.js";
 
 const longestDiff = 4 << 20; // characters
+const longestLine = 3000; // that is not folded
 const rowsAtOnce = 400;
 
 /** @typedef {{kind: "add" | "del" | "same" | "hunk" | "note", text: string, old?: number, new?: number, changed?: [number, number]}} Row */
@@ -21,9 +22,15 @@ export async function diff(into, id, path, signal) {
     failure = /** @type {Error} */ (error).message;
   }
   const [rows, highlight] = [markChanges(parse(chunks.flat())), highlighter(path)];
+  /** @param {Row} row */
+  function content({ kind, text, changed }) {
+    if (kind === "hunk" || kind === "note") return text;
+    if (text.length <= longestLine) return highlight(text, changed);
+    return h("details", {}, h("summary", {}, `${text.slice(0, 200)}… (${text.length.toLocaleString("en")} characters)`), text);
+  }
   for (let start = 0; start < rows.length && !signal.aborted; start += rowsAtOnce) {
     into.append(h("div", rows.length > rowsAtOnce ? "batch" : "", rows.slice(start, start + rowsAtOnce).map((row) =>
-      h("div", `line ${row.kind}`, h("span", { "data-number": row.old }), h("span", { "data-number": row.new }), h("code", {}, row.kind === "hunk" || row.kind === "note" ? row.text : highlight(row.text, row.changed))))));
+      h("div", `line ${row.kind}`, h("span", { "data-number": row.old }), h("span", { "data-number": row.new }), h("code", {}, content(row))))));
     await new Promise((resolve) => setTimeout(resolve));
   }
   if (failure) into.append(notice("warn", `${failure} Download the patch to read all of it.`));

@@ -2,10 +2,10 @@
 /** @typedef {Leaf | Leaf[] | (Leaf | Leaf[])[]} Child */
 
 // These could hide text, or show it in another order than a compiler reads it in.
-const deceptive = /(?![\t\n])[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\u2060\ufeff\u{e0000}-\u{e007f}]/gu;
+const deceptive = /(?!\t|\n|\ufe0f)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** @param {string} text */
-export function visible(text) {
+function visible(text) {
   return text.replace(deceptive, (character) => (character === "\r" ? "␍" : `⟨U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}⟩`));
 }
 

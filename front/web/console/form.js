@@ -60,7 +60,7 @@ export function formPage(main, repositories, preset, signal) {
     try {
       const run = await post("/runs", {
         repository: repository.value, [`${data.get("kind")}`]: text.value, agent: agent.value, checks: data.getAll("checks"),
-        attempts: Number(data.get("attempts")), review: data.has("review"), strict: data.has("strict"), scope: patterns("scope"), hide: patterns("hide"),
+        attempts: Number(data.get("attempts")), review: data.has("review"), strict: data.has("strict"), scope: patterns("scope"), read: patterns("read"),
         timeout: data.get("timeout"), memory: data.get("memory"), max_tokens: data.get("max_tokens"),
       });
       location.hash = `#/runs/${run.id}`;
@@ -82,7 +82,7 @@ export function formPage(main, repositories, preset, signal) {
     tick("review", "Have a second agent review the verified change"),
     h("details", {},
       h("summary", {}, "Narrow the sandbox"),
-      h("div", "columns", field("Write only to", scope, "A pattern on each line."), field("Also hide", h("textarea", { name: "hide", rows: 2, class: "code" }), "A pattern on each line.")),
+      h("div", "columns", field("Write only to", scope, "A pattern on each line."), field("Let the agent see only", h("textarea", { name: "read", rows: 2, class: "code" }), "A pattern on each line.")),
       h("div", "columns",
         field("Time", h("input", { name: "timeout", placeholder: "20m" })),
         field("Memory", h("input", { name: "memory", placeholder: "2g" })),

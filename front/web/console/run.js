@@ -1,7 +1,7 @@
 /** @import {Run} from "./types.js" */
 import { get, poll, post, Refusal } from "./api.js";
 import { changes } from "./changes.js";
-import { ask, label } from "./decide.js";
+import { ask, doubts, label } from "./decide.js";
 import { fill, h, notice, trouble } from "./dom.js";
 import { ago, badge, baseName, count, duration, isLive, runLink } from "./format.js";
 import { logs } from "./logs.js";
@@ -82,7 +82,7 @@ function explain(run) {
   /** @type {Record<string, HTMLElement>} */
   const notices = {
     proposed: notice("warn", run.error ? `It is back for approval: ${run.error}.` : "Nothing starts until you approve this plan."),
-    queued: notice("info", "It starts when its turn comes, on the working tree as it is then."),
+    queued: run.error ? notice("warn", `It cannot start yet, and will be tried again: ${run.error}`) : notice("info", "It starts when its turn comes, on the working tree as it is then."),
     rejected: notice("bad", `The gate refused this change for ${count(run.violations.length, "path")}. No check ran.`),
     failed: notice("bad", failed.length > 0 ? `It fails ${count(failed.length, "check")}: ${failed.map((check) => check.name).join(", ")}.` : "Not all of its tasks are done."),
     "tests-changed": notice("warn", "It passes only with its own edits to the tests. Read those first."),
@@ -91,5 +91,5 @@ function explain(run) {
     error: notice("bad", run.error),
     interrupted: notice("warn", run.error ? `It was cut short: ${run.error}.` : "It was stopped."),
   };
-  return [notices[run.status], run.review && run.review.opinion !== "approved" && notice("warn", "The review does not approve.")];
+  return [notices[run.status], ...doubts(run)];
 }

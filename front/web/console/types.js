@@ -1,7 +1,7 @@
 // The parts of the API's answers that the console reads.
 
 /**
- * @typedef {{path: string, change: string, lines_added: number, lines_deleted: number, binary?: boolean}} ChangedFile
+ * @typedef {{path: string, change: string, lines_added: number, lines_deleted: number, binary?: boolean, same_as?: string}} ChangedFile
  * @typedef {{path: string, rule: string, reason: string}} Violation
  * @typedef {{name: string, command: string, status: string, exit_code: number, duration_ms: number, reason?: string,
  *   baseline_status?: string, log?: string, denied?: {calls: string[], profile: string}}} Check
@@ -58,6 +58,7 @@
  * @property {Decision[]} decisions
  * @property {Step[]} steps
  * @property {string[]} test_files
+ * @property {string[]} checks_left_out
  */
 
 export {};
