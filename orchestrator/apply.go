@@ -19,12 +19,22 @@ import (
 type Leave struct {
 	Unverified  bool // no check has shown that the change works
 	AcceptTests bool // it passes only with its own edits to the tests
+	FewerChecks bool // it was not given all of the project's checks
+	Objection   bool // its review does not approve
 }
 
 // apply writes the run's change into the working tree, merging and verifying anew if that has been edited.
 func (j *job) apply(ctx context.Context, leave Leave) error {
 	if err := checkAppliable(j.run, leave); err != nil || j.run.Candidate == j.run.Baseline {
 		return err
+	}
+	var err error
+	if j.settings, err = j.db.Settings(ctx, j.run.ID); err != nil {
+		return err
+	} else if left := j.settings.ChecksLeftOut(); left != nil && !leave.FewerChecks {
+		return problem.New(problem.Refused, "it was not given the checks %s", phrase.Few(left)).Hint("to land it all the same, run `aether apply %s`", j.run.ID)
+	} else if j.run.Review.Objects() && !leave.Objection {
+		return problem.New(problem.Refused, "its review does not approve").Hint("if you disagree, run `aether apply %s`", j.run.ID)
 	}
 	target, err := j.target(ctx, leave)
 	if err != nil {
@@ -41,7 +51,7 @@ func (j *job) undo(ctx context.Context) error {
 	if j.run.Status != store.Applied {
 		return problem.New(problem.Refused, "it is %s, not applied", j.run.Status).Hint("see `aether ls` for the runs that are")
 	}
-	encoded, err := j.db.Plan(ctx, j.run.ID)
+	encoded, err := j.db.UndoRecord(ctx, j.run.ID)
 	if err != nil {
 		return err
 	}
@@ -86,8 +96,8 @@ func checkAppliable(run *Run, leave Leave) error {
 			Hint("read them with `aether diff %[1]s`; if they are right, run `aether apply %[1]s --accept-tests`", run.ID)
 	case run.Verdict == store.Unverified:
 		return refuse("no check has shown that it works").Hint("check it with `aether verify %[1]s --check-cmd 'COMMAND'`, or land it as it is with `aether apply %[1]s --unverified`", run.ID)
-	case run.Undone() != nil:
-		return refuse("its plan is not done without "+phrase.Few(run.Undone())).Hint("go on with `aether run --resume %s`", run.ID)
+	case run.Unfinished() != nil:
+		return refuse("its plan is not done without "+phrase.Few(run.Unfinished())).Hint("go on with `aether run --resume %s`", run.ID)
 	case run.Verdict == store.Failed:
 		return refuse("a check fails on it").Hint("see why with `aether logs %[1]s`; if the check is at fault, give another with `aether verify %[1]s --check-cmd 'COMMAND'`", run.ID)
 	case run.Verdict == store.Rejected:
@@ -100,9 +110,6 @@ func checkAppliable(run *Run, leave Leave) error {
 func (j *job) target(ctx context.Context, leave Leave) (target *tree.Tree, err error) {
 	run, trees := j.run, j.workspace.Store
 	run.Merge, j.order = nil, orderOf(run)
-	if j.settings, err = j.db.Settings(ctx, run.ID); err != nil {
-		return nil, err
-	}
 	j.settings.AcceptTests = j.settings.AcceptTests || leave.AcceptTests
 	if j.baseline, err = j.snapshotWorkingTree(ctx); err != nil {
 		return nil, err
@@ -131,6 +138,7 @@ func (j *job) target(ctx context.Context, leave Leave) (target *tree.Tree, err e
 }
 
 func (j *job) verifyMerged(ctx context.Context, merged *tree.Tree, leave Leave) error {
+	j.merging = true
 	if err := j.prepare(ctx); err != nil {
 		return err
 	}

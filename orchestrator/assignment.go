@@ -29,6 +29,9 @@ type assignment struct {
 
 // assign starts a job for a task. The caller must close it.
 func (o *Orchestrator) assign(ctx context.Context, request Request, task Task) (_ *assignment, err error) {
+	if err := task.check(); err != nil {
+		return nil, err
+	}
 	j, _, err := o.start(ctx, request, cmp.Or(task.Continue, task.Resume))
 	if err != nil {
 		return nil, err
@@ -52,13 +55,15 @@ func (o *Orchestrator) assign(ctx context.Context, request Request, task Task) (
 	if err != nil {
 		return nil, err
 	}
-	approved := j.settings.Cast
-	if j.settings.Cast, err = j.cast(task); err != nil {
+	approved := j.settings.ApprovedAgents
+	if err := j.nameUsualAgent(); err != nil {
+		return nil, err
+	} else if j.settings.ApprovedAgents, err = j.agentsDigest(task); err != nil {
 		return nil, err
 	}
 	a, err := j.take(ctx, task, start)
 	if err == nil {
-		a.unapproved = task.Plan != nil || task.Resume != nil && j.settings.Cast != approved
+		a.unapproved = task.Plan != nil || task.Resume != nil && j.settings.ApprovedAgents != approved
 	}
 	return a, err
 }

@@ -38,10 +38,8 @@ func (a *assignment) compete(ctx context.Context) (store.Status, error) {
 		if best < 0 {
 			return "", cmp.Or(context.Cause(ctx), errors.New(parts[0].Note))
 		}
-		run, leader := a.run, runs[best]
-		run.Leader, run.Agent, run.Candidate, run.Files, run.LeftBehind = leader.ID, leader.Agent, leader.Candidate, leader.Files, leader.LeftBehind
-		run.Violations, run.Checks, run.Tests, run.Packages, run.Error = leader.Violations, leader.Checks, leader.Tests, leader.Packages, leader.Error
-		return leader.Status, context.Cause(ctx)
+		a.run.TakeOver(runs[best])
+		return runs[best].Status, context.Cause(ctx)
 	})
 }
 

@@ -46,7 +46,7 @@ func (j *job) runChecks(ctx context.Context, p pass, checks []config.Check) ([]s
 		title := "check " + checks[i].Name
 		if p.aside != "" {
 			title += " (" + p.aside + ")"
-		} else if j.run.Status != store.Running {
+		} else if j.merging {
 			title += " (merged)"
 		}
 		var log *runlog.Writer

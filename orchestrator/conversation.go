@@ -34,32 +34,6 @@ type conversation struct {
 	inherited string
 }
 
-// roster is the user's agents and enabled skills. It is read once for a run and all its parts, so that an edit meanwhile does not reach them.
-type roster struct {
-	adapters map[string]agent.Adapter
-	skills   []skill.Skill
-}
-
-func (j *job) readRoster() (r roster, err error) {
-	user, err := j.readUserSettings()
-	if err == nil {
-		r.adapters, err = agent.All(user.Agents)
-	}
-	if err == nil {
-		r.skills, err = j.project().skills().List()
-	}
-	r.skills = slices.DeleteFunc(r.skills, func(s skill.Skill) bool { return !s.Enabled })
-	return r, err
-}
-
-func (j *job) chooseAgent(choice config.AgentChoice) (*agent.Agent, error) {
-	r, err := j.roster()
-	if err != nil {
-		return nil, err
-	}
-	return agent.Choose(r.adapters, choice, j.place.Root)
-}
-
 func newConversation(a *assignment) (c *conversation, err error) {
 	c = &conversation{assignment: a}
 	if c.agent, err = a.chooseAgent(a.settings.Agent); err != nil {
@@ -89,13 +63,6 @@ func newConversation(a *assignment) (c *conversation, err error) {
 	return c, err
 }
 
-func (c *conversation) skillNames() (names []string) {
-	for _, s := range c.skills {
-		names = append(names, s.Name)
-	}
-	return names
-}
-
 // open gets the key and the skills ready, and describes the agent in a new run.
 func (c *conversation) open(ctx context.Context, run *Run) error {
 	if err := c.agent.LoadKey(ctx, c.place.Root); err != nil {
@@ -110,12 +77,12 @@ func (c *conversation) open(ctx context.Context, run *Run) error {
 		}
 	}
 	record := &run.Agent
-	record.Name, record.Model, record.Endpoint, record.Skills = c.agent.Name, c.agent.Model, c.agent.Endpoint.URL.String(), c.skillNames()
+	record.Name, record.Model, record.Endpoint, record.Skills = c.agent.Name, c.agent.Model, c.agent.Endpoint.URL.String(), namesOf(c.skills)
 	record.API, record.Session, record.Folder = c.agent.Endpoint.API.Name, uuid.NewString(), c.place.Folder
 	// A run that never reached its model may have saved no conversation.
 	if earlier := c.task.Continue; earlier != nil && earlier.Agent.Name == record.Name && earlier.Agent.Usage.Tokens() > 0 && c.agent.CanResume(c.task.Interactive != nil) {
 		// Most CLIs find a conversation by the folder that it was held in.
-		c.inherited, record.Session, record.Folder = c.home.agentHome(cmp.Or(earlier.Leader, earlier.ID)), earlier.Agent.Session, earlier.Agent.Folder
+		c.inherited, record.Session, record.Folder = c.home.agentHome(cmp.Or(earlier.BestAttempt, earlier.ID)), earlier.Agent.Session, earlier.Agent.Folder
 	}
 	c.broker = broker.New(c.agent.Endpoint, c.account)
 	return nil

@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"aether/internal/problem"
+	"aether/internal/report"
 	"aether/internal/runlog"
 	"aether/internal/store"
 	"aether/internal/testfiles"
 )
 
 // Dossier is a run with all that somebody needs to decide about it.
-type Dossier = store.Dossier
+type Dossier = report.Dossier
 
 // CommandLine is the front whose user may decide about a run without having been shown it.
 const CommandLine = "cli"
@@ -35,7 +36,11 @@ var ErrStale = problem.New(problem.Refused, "it has changed since it was shown")
 
 // Dossier reads a run as it now is. Its fingerprint is for the Run in it, so that is the one to show.
 func (o *Orchestrator) Dossier(ctx context.Context, id string) (dossier Dossier, err error) {
-	run, err := o.db.Get(ctx, id)
+	db, err := o.store(ctx)
+	if err != nil {
+		return dossier, err
+	}
+	run, err := db.Get(ctx, id)
 	if err == nil {
 		err = o.refreshParts(ctx, run)
 	}
@@ -65,7 +70,7 @@ func actionsOn(run *Run) []store.Action {
 		return []store.Action{store.Stop}
 	case run.Status == store.Applied:
 		return []store.Action{store.Undo}
-	case len(run.Files) > 0 && checkAppliable(run, Leave{true, true}) == nil:
+	case len(run.Files) > 0 && checkAppliable(run, Leave{Unverified: true, AcceptTests: true}) == nil:
 		return []store.Action{store.Apply}
 	}
 	return nil
@@ -159,7 +164,7 @@ func (o *Orchestrator) decide(ctx context.Context, shown *Run, d Decision, act f
 func (o *Orchestrator) stop(ctx context.Context, run *Run) (*Run, error) {
 	for run.Status.IsPending() {
 		from := run.Status
-		run.Status, run.Verdict = store.Interrupted, store.Interrupted
+		run.Status, run.Error = store.Interrupted, ""
 		err := o.db.Advance(ctx, run, from)
 		if !errors.Is(err, store.ErrMoved) {
 			return run, err

@@ -14,21 +14,21 @@ import (
 	"aether/internal/config"
 	"aether/internal/git"
 	"aether/internal/problem"
-	"aether/internal/store"
+	"aether/internal/report"
 	"aether/internal/toolchain"
 	"aether/internal/tree"
 	"aether/sandbox"
 )
 
 // Diagnosis is what Doctor has found.
-type Diagnosis = store.Diagnosis
+type Diagnosis = report.Diagnosis
 
 // found returns a finding that is good, unless there is an error. Then it has the error's words and hint, and that status.
-func found(area, name, detail string, err error, otherwise store.Health) store.Finding {
+func found(area, name, detail string, err error, otherwise report.Health) report.Finding {
 	if err != nil {
-		return store.Finding{Area: area, Name: name, Status: otherwise, Detail: err.Error(), Remedy: problem.HintOf(err)}
+		return report.Finding{Area: area, Name: name, Status: otherwise, Detail: err.Error(), Remedy: problem.HintOf(err)}
 	}
-	return store.Finding{Area: area, Name: name, Status: store.Sound, Detail: detail}
+	return report.Finding{Area: area, Name: name, Status: report.Sound, Detail: detail}
 }
 
 // Doctor tries a real sandbox on each backend, or on the one that is named, and looks for what runs need. Dir is where the user stands.
@@ -43,7 +43,7 @@ func (o *Orchestrator) Doctor(ctx context.Context, dir, only string) (diagnosis 
 	if place, err := o.locateProject(dir); err == nil && git.Dir(place.Root) != "" {
 		project = place.Root
 	}
-	trials := make([][]store.Finding, len(names))
+	trials := make([][]report.Finding, len(names))
 	var trying sync.WaitGroup
 	for i, name := range names {
 		trying.Go(func() { trials[i] = o.tryBackend(ctx, name) })
@@ -52,12 +52,12 @@ func (o *Orchestrator) Doctor(ctx context.Context, dir, only string) (diagnosis 
 	trying.Wait()
 	diagnosis.Findings = slices.Concat(machine, slices.Concat(trials...), installed)
 	// An engine that is not there is no fault, as long as one backend works.
-	diagnosis.Healthy = !slices.ContainsFunc(diagnosis.Findings, func(f store.Finding) bool { return f.Status == store.Broken }) &&
-		slices.ContainsFunc(trials, func(findings []store.Finding) bool { return findings[0].Status == store.Sound })
+	diagnosis.Healthy = !slices.ContainsFunc(diagnosis.Findings, func(f report.Finding) bool { return f.Status == report.Broken }) &&
+		slices.ContainsFunc(trials, func(findings []report.Finding) bool { return findings[0].Status == report.Sound })
 	return diagnosis, context.Cause(ctx)
 }
 
-func (o *Orchestrator) examineMachine(ctx context.Context, project string) []store.Finding {
+func (o *Orchestrator) examineMachine(ctx context.Context, project string) []report.Finding {
 	program, gitErr := git.Find(project)
 	version := ""
 	if gitErr == nil {
@@ -70,19 +70,19 @@ func (o *Orchestrator) examineMachine(ctx context.Context, project string) []sto
 		overlayErr = problem.New(problem.Internal, "the filesystem of %s cannot hold an overlay, so each check copies the tree and its packages", o.home.state).
 			Hint("set AETHER_HOME to a folder on ext4, XFS or btrfs; in a container, on a volume")
 	}
-	return []store.Finding{
-		found("machine", "git", version, gitErr, store.Broken),
-		found("machine", "settings", o.home.settings(), settingsErr, store.Broken),
-		found("machine", "state", o.home.state, storeErr, store.Broken),
-		found("machine", "overlay", "the state folder can hold one", overlayErr, store.Impaired),
+	return []report.Finding{
+		found("machine", "git", version, gitErr, report.Broken),
+		found("machine", "settings", o.home.settings(), settingsErr, report.Broken),
+		found("machine", "state", o.home.state, storeErr, report.Broken),
+		found("machine", "overlay", "the state folder can hold one", overlayErr, report.Impaired),
 	}
 }
 
-func examineToolchains(root string) (findings []store.Finding) {
+func examineToolchains(root string) (findings []report.Finding) {
 	project := &toolchain.Project{Root: root, Folder: ".", Tree: tree.New(nil), Tracks: func(string) bool { return true }}
 	for name, path := range project.Toolchains() {
 		if path == "" {
-			findings = append(findings, store.Finding{Area: "toolchains", Name: name, Status: store.Absent, Detail: "not on PATH, or behind a launcher that aether cannot follow"})
+			findings = append(findings, report.Finding{Area: "toolchains", Name: name, Status: report.Absent, Detail: "not on PATH, or behind a launcher that aether cannot follow"})
 		} else {
 			findings = append(findings, found("toolchains", name, path, nil, ""))
 		}
@@ -90,22 +90,22 @@ func examineToolchains(root string) (findings []store.Finding) {
 	return findings
 }
 
-func (o *Orchestrator) examineAgents(project string) (findings []store.Finding) {
-	_, adapters, err := o.keyNames()
+func (o *Orchestrator) examineAgents(project string) (findings []report.Finding) {
+	adapters, err := o.agents()
 	if err != nil {
-		return []store.Finding{found("agents", "settings", "", err, store.Broken)}
+		return []report.Finding{found("agents", "settings", "", err, report.Broken)}
 	}
 	for _, name := range slices.Sorted(maps.Keys(adapters)) {
 		path, err := adapters[name].Locate(project)
-		findings = append(findings, found("agents", name, path, err, map[bool]store.Health{true: store.Absent, false: store.Impaired}[errors.Is(err, agent.ErrNotInstalled)]))
+		findings = append(findings, found("agents", name, path, err, map[bool]report.Health{true: report.Absent, false: report.Impaired}[errors.Is(err, agent.ErrNotInstalled)]))
 	}
 	keys, err := o.Keys()
 	if err != nil {
-		return append(findings, found("keys", "keyring", "", err, store.Impaired))
+		return append(findings, found("keys", "keyring", "", err, report.Impaired))
 	}
 	for _, key := range keys {
 		if len(key.Sources) == 0 {
-			findings = append(findings, store.Finding{Area: "keys", Name: key.Name, Status: store.Absent, Detail: "none", Remedy: "set its usual variable, or run `aether key set " + key.Name + "`"})
+			findings = append(findings, report.Finding{Area: "keys", Name: key.Name, Status: report.Absent, Detail: "none", Remedy: "set its usual variable, or run `aether key set " + key.Name + "`"})
 		} else {
 			findings = append(findings, found("keys", key.Name, "present, in "+strings.Join(key.Sources, ", "), nil, ""))
 		}
@@ -114,10 +114,10 @@ func (o *Orchestrator) examineAgents(project string) (findings []store.Finding) 
 }
 
 // unusable tells an engine that is not installed from one that is there and cannot be used.
-func unusable(name string) store.Health {
+func unusable(name string) report.Health {
 	address, _ := backends[name].address() // connecting has said what is wrong
 	if _, statErr := os.Lstat(strings.TrimPrefix(address, "unix://")); name != "native" && errors.Is(statErr, fs.ErrNotExist) {
-		return store.Absent
+		return report.Absent
 	}
-	return store.Impaired
+	return report.Impaired
 }

@@ -98,7 +98,7 @@ func (j *job) verifyChange(ctx context.Context, candidate *tree.Tree) (e evidenc
 	}
 	stock, err := j.stockForChange(ctx, candidate, &e)
 	if errors.Is(err, errSetup) && j.setup.ForChange {
-		e.checks = []store.Check{setupAsCheck(j.setup)}
+		e.checks = []store.Check{j.setup.AsCheck()}
 		return e, nil
 	} else if err != nil {
 		return e, err

@@ -14,11 +14,12 @@ import (
 	"aether/internal/config"
 	"aether/internal/files"
 	"aether/internal/phrase"
+	"aether/internal/report"
 	"aether/internal/store"
 )
 
 // Collection is what gc has removed, or would.
-type Collection = store.Collection
+type Collection = report.Collection
 
 // Limits are flags for GC, as typed. One that is "" comes from the user's settings, or is the default.
 type Limits struct{ OlderThan, MaxSize string }

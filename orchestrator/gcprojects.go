@@ -22,7 +22,8 @@ import (
 
 // rebuildable has patterns for the parts of a project's state that can each go alone, and cost only time.
 var rebuildable = []string{
-	"checkouts/*/*", "dependencies/*/*", "caches/*/filled-*", "caches/*/*/*", "setups/*", "setups-of-changes/*", "history/*", "go-*", ".tmp-*", "index-*",
+	checkoutsFolder + "/*/*", dependenciesFolder + "/*/*", cachesFolder + "/*/filled-*", cachesFolder + "/*/*/*", setupsFolder + "/*", changeSetupsFolder + "/*", snapshot.HistoryFolder + "/*",
+	"go-*", ".tmp-*", "index-*", // what an older aether, or a crash, has left
 }
 
 // spare is one of those.
@@ -103,9 +104,9 @@ func (c *collector) removeSpare(s spare) error {
 		return nil
 	}
 	size := diskUsage(s.path)
-	if rest, isCache := strings.CutPrefix(s.path, s.project.path("caches")+"/"); isCache { // or the others would pass for all
+	if rest, isCache := strings.CutPrefix(s.path, s.project.path(cachesFolder)+"/"); isCache { // or the others would pass for all
 		for _, note := range s.project.spares(false) {
-			if strings.HasPrefix(note.path, s.project.path("caches/"+strings.Split(rest, "/")[0]+"/filled-")) {
+			if strings.HasPrefix(note.path, s.project.path(cachesFolder+"/"+strings.Split(rest, "/")[0]+"/filled-")) {
 				_ = c.discard(note.path) // what is wrong comes up next
 			}
 		}
@@ -136,7 +137,7 @@ func (c *collector) pruneTrees(ctx context.Context, p project, runs []*Run) erro
 		if run.Status != store.Applied {
 			continue
 		}
-		encoded, err := c.db.Plan(ctx, run.ID)
+		encoded, err := c.db.UndoRecord(ctx, run.ID)
 		if errors.Is(err, store.ErrRemoved) { // rm needs no leave
 			continue
 		} else if err != nil {

@@ -67,19 +67,22 @@ func makePrivate(folder, userHome string) error {
 	return nil
 }
 
-func (h home) settings() string           { return filepath.Join(h.config, "config.toml") }
-func (h home) database() string           { return filepath.Join(h.state, "runs.db") }
-func (h home) probeNote() string          { return filepath.Join(h.state, "native-works") }
-func (h home) images() images.Store       { return images.Store{Dir: filepath.Join(h.state, "images")} }
-func (h home) receiptKey() string         { return filepath.Join(h.state, "receipt-key.pem") }
-func (h home) tidyNote() string           { return filepath.Join(h.state, "last-gc") }
-func (h home) trash() string              { return filepath.Join(h.state, "trash") }
-func (h home) projects() string           { return filepath.Join(h.state, "projects") }
-func (h home) work() string               { return filepath.Join(h.state, "work") }
-func (h home) journals() string           { return filepath.Join(h.state, "journals") }
-func (h home) run(id string) string       { return filepath.Join(h.state, "runs", id) }
-func (h home) agentHome(id string) string { return filepath.Join(h.run(id), "home") }
-func (h home) logs(id string) string      { return filepath.Join(h.run(id), "logs") }
+func (h home) settings() string            { return filepath.Join(h.config, "config.toml") }
+func (h home) database() string            { return filepath.Join(h.state, "runs.db") }
+func (h home) probeNote() string           { return filepath.Join(h.state, "native-works") }
+func (h home) images() images.Store        { return images.Store{Dir: filepath.Join(h.state, "images")} }
+func (h home) receiptKey() string          { return filepath.Join(h.state, "receipt-key.pem") }
+func (h home) tidyNote() string            { return filepath.Join(h.state, "last-gc") }
+func (h home) catalogues() string          { return filepath.Join(h.state, "catalogues") }
+func (h home) pollingLock() string         { return filepath.Join(h.state, "telegram.lock") }
+func (h home) token(address string) string { return filepath.Join(h.state, "serve-"+address+".token") }
+func (h home) trash() string               { return filepath.Join(h.state, "trash") }
+func (h home) projects() string            { return filepath.Join(h.state, "projects") }
+func (h home) work() string                { return filepath.Join(h.state, "work") }
+func (h home) journals() string            { return filepath.Join(h.state, "journals") }
+func (h home) run(id string) string        { return filepath.Join(h.state, "runs", id) }
+func (h home) agentHome(id string) string  { return filepath.Join(h.run(id), "home") }
+func (h home) logs(id string) string       { return filepath.Join(h.run(id), "logs") }
 
 // project is the part of the state that belongs to one working tree.
 type project struct {
@@ -98,7 +101,16 @@ func (p project) path(name string) string {
 
 func (p project) skills() skill.Library { return skill.Library{Dir: p.path("skills")} }
 func (p project) journal() string       { return filepath.Join(p.home.journals(), p.key) }
-func (p project) pool() checkout.Pool   { return checkout.Pool{Dir: p.path("checkouts")} }
+func (p project) pool() checkout.Pool   { return checkout.Pool{Dir: p.path(checkoutsFolder)} }
+
+// The folders of a project that can be rebuilt.
+const (
+	checkoutsFolder    = "checkouts"
+	dependenciesFolder = "dependencies"
+	cachesFolder       = "caches"
+	setupsFolder       = "setups"
+	changeSetupsFolder = "setups-of-changes"
+)
 
 // A project's locks. Whoever takes several takes them in this order.
 const (

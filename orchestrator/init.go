@@ -6,9 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"aether/internal/config"
+	"aether/internal/files"
 	"aether/internal/problem"
 )
 
@@ -55,28 +55,11 @@ func (o *Orchestrator) Init(ctx context.Context, dir string, draft Draft) (path 
 	if err != nil {
 		return "", nil, err
 	}
-	if err := writeNew(path, text); errors.Is(err, os.ErrExist) {
+	if err := files.WriteNew(path, []byte(text)); errors.Is(err, os.ErrExist) {
 		return "", nil, problem.New(problem.Usage, "%s exists already", path).Hint("`aether init --dry-run` prints what would be written")
 	} else if err != nil {
 		return "", nil, err
 	}
 	widening := config.Widenings(user, repository)
 	return path, widening.Lines, o.requireTrust(ctx, place.Root, widening, Request{AskTrust: func([]string) bool { return true }})
-}
-
-// writeNew gives the file its folder's owner, as apply does.
-func writeNew(path, text string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	var folder syscall.Stat_t
-	if os.Geteuid() == 0 && syscall.Stat(filepath.Dir(path), &folder) == nil {
-		_ = file.Chown(int(folder.Uid), int(folder.Gid)) // some filesystems have no owners
-	}
-	_, err = file.WriteString(text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(path)
-	}
-	return err
 }

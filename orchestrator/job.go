@@ -56,6 +56,8 @@ type job struct {
 	stock      *stock       // the baseline's, once it is needed
 	setup      *store.Setup // the latest
 	run        *Run         // nil for exec
+	// merging is set while apply judges the run's change merged with the user's edits.
+	merging bool
 	// unrecorded is set while the store has the run as running. If it stays set, the work is left to be recovered.
 	unrecorded bool
 }

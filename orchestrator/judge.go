@@ -40,7 +40,7 @@ func (j *job) gate(ctx context.Context, extraction snapshot.Extraction) (violati
 		policy := gate.Policy{Scope: j.settings.Scope, Hider: j.settings.Hider, Secrets: j.secrets}
 		violations, err = gate.Check(ctx, j.workspace, j.baseline.Tree, extraction.Candidate, policy)
 	}
-	if err == nil && j.settings.TaskScope != nil && j.run.Status == store.Running && extraction.Candidate != nil {
+	if err == nil && j.settings.NarrowedScope != nil && !j.merging && extraction.Candidate != nil {
 		violations, err = j.gateTask(ctx, extraction.Candidate, violations)
 	}
 	for _, path := range extraction.Unseen {
@@ -77,7 +77,7 @@ func (j *job) gateTask(ctx context.Context, candidate *tree.Tree, violations []g
 		named[violation.Path] = true
 	}
 	for _, change := range tree.Diff(start, candidate) {
-		if !named[change.Path] && !j.settings.TaskScope.Match(change.Path) {
+		if !named[change.Path] && !j.settings.NarrowedScope.Match(change.Path) {
 			violations = append(violations, gate.Violation{Path: change.Path, Rule: gate.Scope, Reason: "is outside the task's scope"})
 		}
 	}

@@ -22,11 +22,7 @@ type KeyStatus struct {
 
 // keyNames returns what a key can be stored for: each provider, and then each agent.
 func (o *Orchestrator) keyNames() ([]string, map[string]agent.Adapter, error) {
-	user, err := o.readUserSettings()
-	if err != nil {
-		return nil, nil, err
-	}
-	adapters, err := agent.All(user.Agents)
+	adapters, err := o.agents()
 	names := slices.Sorted(maps.Keys(keys.Usual))
 	for _, name := range slices.Sorted(maps.Keys(adapters)) {
 		if !slices.Contains(names, name) {

@@ -80,8 +80,8 @@ func (l partLogs) Begin(step string) error { return l.LogVisitor.Begin(l.name + 
 // LogExcerpt returns the end of one of a run's logs, by the name that the run gives it.
 func (o *Orchestrator) LogExcerpt(run *Run, log string, lines int) ([]string, error) {
 	excerpt, err := runlog.Excerpt(o.home.logs(run.ID), log, lines)
-	if errors.Is(err, fs.ErrNotExist) && run.Leader != "" {
-		return runlog.Excerpt(o.home.logs(run.Leader), log, lines)
+	if errors.Is(err, fs.ErrNotExist) && run.BestAttempt != "" {
+		return runlog.Excerpt(o.home.logs(run.BestAttempt), log, lines)
 	}
 	return excerpt, err
 }

@@ -85,7 +85,7 @@ func (o *Orchestrator) Close() error {
 	return o.db.Close()
 }
 
-// store opens the database on first use; a plain exec never needs it.
+// store opens the database on first use; a plain exec never needs it. Whoever holds a Run has opened it.
 func (o *Orchestrator) store(ctx context.Context) (_ *store.Store, err error) {
 	o.opening.Lock()
 	defer o.opening.Unlock()

@@ -1,13 +1,11 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"aether/images"
 	"aether/internal/config"
@@ -63,10 +61,7 @@ func (a *assignment) preview(ctx context.Context) (*Preview, error) {
 		}
 	}
 	preview.Checks = plannedChecks(settings.Checks)
-	if preview.Rivals, preview.Reviewer, err = a.otherAgents(a.task); err == nil && a.task.isPlan() {
-		preview.Tasks, err = a.previewTasks()
-	}
-	if err != nil {
+	if err := a.previewAgents(preview); err != nil {
 		return nil, err
 	}
 	// The digest also covers what the lists cannot show: every file's bytes, the task, and each setting in full.
@@ -75,13 +70,13 @@ func (a *assignment) preview(ctx context.Context) (*Preview, error) {
 		unlisted = append(unlisted, a.task.Continue.ID)
 	}
 	if talk := a.talk; talk != nil {
-		preview.Agent, preview.Model, preview.Endpoint, preview.Skills = talk.agent.Name, talk.agent.Model, talk.agent.Endpoint.URL.String(), talk.skillNames()
+		preview.Agent, preview.Model, preview.Endpoint = talk.agent.Name, talk.agent.Model, talk.agent.Endpoint.URL.String()
 		preview.Mounts = slices.Concat(preview.Mounts, talk.agent.Mounts())
 		unlisted = append(unlisted, talk.agent.User, talk.skills)
 	} else {
 		preview.Agent = config.Quote(a.task.Command)
 	}
-	preview.Digest, err = digestOf(append(unlisted, preview))
+	preview.Fingerprint, err = digestOf(append(unlisted, preview))
 	return preview, err
 }
 
@@ -92,59 +87,7 @@ func plannedChecks(all []config.Check) (checks []store.PlannedCheck) {
 	return checks
 }
 
-// cast returns a digest of all that decides what the task's further agents are, and where they send the repository. It is "" if there are none.
-func (j *job) cast(task Task) (string, error) {
-	if _, _, err := j.otherAgents(task); err != nil {
-		return "", err
-	}
-	names := slices.Clone(task.Agents[min(1, len(task.Agents)):])
-	if j.settings.Review != nil {
-		names = append(names, *j.settings.Review)
-	}
-	for i := 0; task.isPlan() && i < len(j.settings.Plan.Tasks); i++ {
-		if planned := j.settings.Plan.Tasks[i]; planned.Run == nil {
-			names = append(names, planned.Agent)
-		}
-	}
-	if len(names) == 0 {
-		return "", nil
-	}
-	r, err := j.roster()
-	covered := []any{r.skills}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		chosen, err := j.chooseAgent(j.settings.Agent.For(name))
-		if err != nil {
-			return "", err
-		}
-		covered = append(covered, chosen.Name, chosen.Model, chosen.Endpoint.URL.String(), chosen.User)
-	}
-	digest, digestErr := digestOf(covered)
-	return digest, cmp.Or(err, digestErr)
-}
-
 func digestOf(covered []any) (string, error) {
 	encoded, err := json.Marshal(covered)
 	return fmt.Sprintf("%.16x", sha256.Sum256(encoded)), err
-}
-
-// otherAgents describes the agents that compete with the run's own, and its reviewer.
-func (j *job) otherAgents(task Task) (rivals []string, reviewer string, err error) {
-	describe := func(name string) string {
-		chosen, chooseErr := j.chooseAgent(j.settings.Agent.For(name))
-		if err = cmp.Or(err, chooseErr); err != nil {
-			return ""
-		}
-		return strings.TrimSpace(chosen.Name+" "+chosen.Model) + " at " + chosen.Endpoint.URL.String()
-	}
-	// --model and --base-url are for the default agent, also where a task or --reviewer calls it by its name.
-	if choice := &j.settings.Agent; choice.Name == "" && choice.Model+choice.BaseURL != "" {
-		choice.Name, _, _ = strings.Cut(describe(""), " ")
-	}
-	for i := 1; i < len(task.Agents); i++ {
-		rivals = append(rivals, describe(task.Agents[i]))
-	}
-	if j.settings.Review != nil {
-		reviewer = describe(*j.settings.Review)
-	}
-	return rivals, reviewer, err
 }

@@ -48,8 +48,8 @@ func (o *Orchestrator) Receipt(ctx context.Context, run *Run) ([]byte, error) {
 	switch {
 	case err != nil || signed != nil:
 		return signed, err
-	case run.Status == store.Running:
-		return nil, problem.New(problem.Usage, "run %s is still running", run.ID).Hint("follow it with `aether logs -f %s`", run.ID)
+	case run.Verdict == "":
+		return nil, problem.New(problem.Usage, "run %s is %s, and has no verdict", run.ID, run.Status).Hint("see `aether show %s`", run.ID)
 	}
 	return nil, problem.New(problem.Usage, "run %s has no receipt", run.ID).Hint("`aether verify %s` judges it again, and signs that", run.ID)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"aether/internal/config"
@@ -16,7 +15,7 @@ import (
 
 // PublishToken writes a server's token where only the user can read it, and returns that path. Address tells servers apart.
 func (o *Orchestrator) PublishToken(address, token string) (string, error) {
-	path := filepath.Join(o.home.state, "serve-"+address+".token")
+	path := o.home.token(address)
 	return path, files.Replace(path, false, func(to io.Writer) error {
 		_, err := io.WriteString(to, token+"\n")
 		return err
@@ -71,7 +70,7 @@ func (t *Telegram) Spend(ctx context.Context, token string, message int64) (*sto
 
 // LockPolling waits until no other server of this state folder polls the bot. The caller closes the lock.
 func (o *Orchestrator) LockPolling(ctx context.Context) (*os.File, error) {
-	path := filepath.Join(o.home.state, "telegram.lock")
+	path := o.home.pollingLock()
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, err
 	}

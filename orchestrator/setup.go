@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,14 +28,14 @@ func (j *job) setUp(ctx context.Context, t *tree.Tree) (string, error) {
 	project, settings := j.projectOf(ctx, t), j.settings
 	inputs := append(project.Manifests(), project.SetupScripts(settings.Setup.Run)...)
 	key := []any{settings.ImageID, j.projectOf(ctx, j.baseline.Tree).Programs(), settings.Setup.Run, inputs, settings.Hider, settings.SecretEnv, j.plainEnv, settings.Mounts}
-	kept, title := shelf.Shelf{Dir: j.project().path("setups"), Keep: 3}, "set up"
+	kept, title := shelf.Shelf{Dir: j.project().path(setupsFolder), Keep: 3}, "set up"
 	if t.ID != j.baseline.ID {
 		// The change's own scripts run in it, so what they leave is for that very change alone.
-		key, kept.Dir, title = append(key, t.ID), j.project().path("setups-of-changes"), "set up the change"
+		key, kept.Dir, title = append(key, t.ID), j.project().path(changeSetupsFolder), "set up the change"
 	}
 	record := &store.Setup{Command: config.QuoteAll(settings.Setup.Run), Status: store.CheckPassed, Cached: true, ForChange: t.ID != j.baseline.ID}
 	installed, err := kept.Ensure(shelf.Name(key...), func(dir string) error { return j.runSetup(ctx, project, title, dir, record) })
-	if j.setup = record; j.run != nil && j.run.Status == store.Running && (record.ForChange || j.run.Setup == nil) {
+	if j.setup = record; j.run != nil && !j.merging && (record.ForChange || j.run.Setup == nil) {
 		j.run.Setup = record
 	}
 	if err != nil {
@@ -109,13 +108,4 @@ func (j *job) setupStep(ctx context.Context, project *toolchain.Project, dir str
 		Spec: spec, stage: bare, timeout: j.settings.Setup.Deadline(), online: true, noCache: true,
 		inspect: func(f *furniture) error { return project.KeepSetup(f.worktree.Upper(), dir, registries) },
 	})
-}
-
-// setupAsCheck stands in for the checks of a change whose set-up has failed.
-func setupAsCheck(setup *store.Setup) store.Check {
-	reason := setup.Reason
-	if setup.Refused != nil {
-		reason = cmp.Or(reason, "the proxy refused "+strings.Join(setup.Refused, ", "))
-	}
-	return store.Check{Name: "setup", Command: setup.Command, Status: setup.Status, ExitCode: setup.ExitCode, DurationMS: setup.DurationMS, Reason: reason, Log: setup.Log}
 }

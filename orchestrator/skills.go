@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,7 +53,7 @@ func (o *Orchestrator) catalogues(ctx context.Context, dir string, source SkillS
 	}
 	for _, address := range addresses {
 		end := o.observer.Step("read catalogue")
-		catalogue, failure := skill.OpenCatalogue(ctx, program, filepath.Join(o.home.state, "catalogues"), address, cmp.Or(source.Revision, "HEAD"))
+		catalogue, failure := skill.OpenCatalogue(ctx, program, o.home.catalogues(), address, cmp.Or(source.Revision, "HEAD"))
 		if end(failure == nil, address); failure == nil {
 			opened = append(opened, catalogue)
 		}

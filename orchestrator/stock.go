@@ -67,5 +67,5 @@ func (j *job) prepareSupply(wanted supply.Supply) (*supply.Ready, error) {
 			return nil, err
 		}
 	}
-	return wanted.Prepare(j.project().path("dependencies"))
+	return wanted.Prepare(j.project().path(dependenciesFolder))
 }

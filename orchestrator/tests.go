@@ -33,7 +33,7 @@ func (j *job) questionTests(ctx context.Context, candidate *tree.Tree, stock *st
 			return err
 		}
 	}
-	if !j.settings.Prove || j.run.Status != store.Running { // merging does not make a test less new
+	if !j.settings.Prove || j.merging { // merging does not make a test less new
 		return nil
 	}
 	proof := store.Check{Name: "prove", Command: "the new tests, on the old code", Status: store.CheckFailed, ExitCode: 1}

@@ -66,7 +66,7 @@ func (j *job) equip(ctx context.Context) (err error) {
 		return err
 	}
 	// A cache holds what it has compiled, so one that was filled with a file in sight is not for a run that hides it.
-	j.tools = &tools{caches: buildcache.Store{Dir: j.project().path("caches/" + shelf.Name(j.settings.Hider, j.settings.ImageID, j.settings.Mounts))}}
+	j.tools = &tools{caches: buildcache.Store{Dir: j.project().path(cachesFolder + "/" + shelf.Name(j.settings.Hider, j.settings.ImageID, j.settings.Mounts))}}
 	if j.tools.Kit, err = j.projectOf(ctx, j.baseline.Tree).Kit(); err != nil || j.image != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 
 	"aether/images"
 	"aether/internal/problem"
-	"aether/internal/store"
+	"aether/internal/report"
 	"aether/internal/wire"
 	"aether/sandbox"
 	"aether/seccomp"
@@ -29,7 +29,7 @@ type trial struct {
 }
 
 // tryBackend returns first whether a sandbox starts, and then whether each of its promises holds.
-func (o *Orchestrator) tryBackend(ctx context.Context, name string) []store.Finding {
+func (o *Orchestrator) tryBackend(ctx context.Context, name string) []report.Finding {
 	if name == "native" {
 		_ = os.Remove(o.home.probeNote())
 	}
@@ -37,7 +37,7 @@ func (o *Orchestrator) tryBackend(ctx context.Context, name string) []store.Find
 	if err != nil {
 		finding := found(name, "sandbox", "", err, unusable(name))
 		finding.Detail = strings.TrimPrefix(finding.Detail, "the "+name+" backend: ")
-		return []store.Finding{finding}
+		return []report.Finding{finding}
 	}
 	defer connected.Close()
 	t := &trial{connection: connected}
@@ -47,16 +47,16 @@ func (o *Orchestrator) tryBackend(ctx context.Context, name string) []store.Find
 		breaches, err = t.isolation(ctx, userHome(), o.home.state)
 	}
 	if err != nil {
-		return []store.Finding{found(name, "sandbox", "", err, store.Broken)}
+		return []report.Finding{found(name, "sandbox", "", err, report.Broken)}
 	}
-	holds := func(promise, detail string, breaches []string) store.Finding {
+	holds := func(promise, detail string, breaches []string) report.Finding {
 		if breaches == nil {
 			return found(name, promise, detail, nil, "")
 		}
-		return found(name, promise, "", problem.New(problem.Internal, "%s", strings.Join(breaches, "; ")).Hint("do not use this backend here; see SECURITY.md for how to report it"), store.Broken)
+		return found(name, promise, "", problem.New(problem.Internal, "%s", strings.Join(breaches, "; ")).Hint("do not use this backend here; see SECURITY.md for how to report it"), report.Broken)
 	}
-	cpus := found(name, "CPU limit", "can be set", connected.Probe(ctx, sandbox.Limits{CPUs: 1}), store.Absent)
-	return []store.Finding{
+	cpus := found(name, "CPU limit", "can be set", connected.Probe(ctx, sandbox.Limits{CPUs: 1}), report.Absent)
+	return []report.Finding{
 		found(name, "sandbox", strings.TrimSuffix("starts, at "+connected.engine.Address, ", at "), nil, ""),
 		holds("network", "no route out, and the host's listeners are out of reach", breaches.Network),
 		holds("privileges", "no capability, and no way to gain one", breaches.Privileges),

@@ -41,12 +41,12 @@ func (o *Orchestrator) Verify(ctx context.Context, request Request, subject Subj
 	case subject.Run != nil:
 		earlier := subject.Run
 		run = &Run{Kind: earlier.Kind, Subject: earlier.Subject, Parent: earlier.ID, Withheld: slices.DeleteFunc(earlier.Withheld, pattern.Set(drop).Match)}
-		if undone := earlier.Undone(); undone != nil {
-			j.settings.LeftOut, run.Subject = undone, "without "+phrase.Few(undone)+": "+run.Subject
+		if unfinished := earlier.Unfinished(); unfinished != nil {
+			j.settings.LeftOut, run.Subject = unfinished, "without "+phrase.Few(unfinished)+": "+run.Subject
 		}
 		if extraction, err = j.changeOf(ctx, earlier, drop); extraction.Candidate == nil {
 			run.KeptBy, run.Start, run.View = earlier.KeptBy, earlier.Start, earlier.View
-		} else if j.settings.TaskScope != nil {
+		} else if j.settings.NarrowedScope != nil {
 			run.Start = earlier.Start
 		}
 	case subject.Patch != nil:

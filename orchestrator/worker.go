@@ -86,7 +86,7 @@ func (q *Queue) start(ctx context.Context, id string) (*Run, error) {
 	}
 	request, task, err := q.recall(ctx, id)
 	if request.queued = id; pending.Preview != nil {
-		task.Expect, task.Approve = pending.Preview.Digest, func(*Preview) bool { return true }
+		task.Expect, task.Approve = pending.Preview.Fingerprint, func(*Preview) bool { return true }
 	}
 	var run *Run
 	if err == nil {

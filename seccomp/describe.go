@@ -81,6 +81,17 @@ func Verdicts(profile *Profile) map[string]string {
 	return verdicts
 }
 
+// AllowedCalls lists the calls of this machine that a valid profile allows, be it only with some arguments.
+func AllowedCalls(profile *Profile) (names []string) {
+	for name, verdict := range Verdicts(profile) {
+		if strings.Contains(verdict, Allowed) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 func word(verdict uint32) string {
 	switch verdict & unix.SECCOMP_RET_ACTION_FULL {
 	case unix.SECCOMP_RET_ALLOW, unix.SECCOMP_RET_LOG:

@@ -22,7 +22,7 @@ func applyCommand(s *session) *cli.Command {
 		Flags:       []cli.Flag{toggle("unverified", "apply a change on which no check ran"), toggle("accept-tests", "apply one that passes only with its own edits to the tests"), expectFlag(), jsonFlag()},
 		Action: s.onRun(func(c *cli.Context, before *orchestrator.Run) error {
 			d := decision(store.Apply, c.String("expect"))
-			d.Leave = orchestrator.Leave{Unverified: c.Bool("unverified"), AcceptTests: c.Bool("accept-tests")}
+			d.Leave = orchestrator.Leave{Unverified: c.Bool("unverified"), AcceptTests: c.Bool("accept-tests"), FewerChecks: true, Objection: true}
 			if before.Verdict == store.TestsChanged && before.Status != store.Applied && !d.Leave.AcceptTests && canAsk() {
 				shown, err := s.Dossier(c.Context, before.ID)
 				if err := cmp.Or(err, s.writeDiff(c, os.Stderr, before, before.Tests.Files, true, ui.StyleFor(os.Stderr))); err != nil {

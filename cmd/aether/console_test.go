@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"aether/internal/config"
+	"aether/internal/report"
 	"aether/internal/store"
 	"aether/internal/testenv"
 )
@@ -196,7 +197,7 @@ func TestTheConsoleShowsWhatNeedsAttention(t *testing.T) {
 	b.open("/").sees("plan: Add rate limits").shoot("list").enter("[type=search]", "nothing like it").sees("No run matches")
 }
 
-func (b *browser) manyFiles() store.Dossier {
+func (b *browser) manyFiles() report.Dossier {
 	return b.finish(`mkdir many; cd many; for i in $(seq 5000); do echo "line $i" >f$i.go; done`, store.Verified)
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"aether/internal/report"
 	"aether/internal/store"
 	"aether/internal/testenv"
 )
@@ -26,7 +27,7 @@ func (w *world) age() {
 	testenv.Must(w, err)
 }
 
-func (w *world) gc(flags ...string) (collected store.Collection) {
+func (w *world) gc(flags ...string) (collected report.Collection) {
 	w.Helper()
 	testenv.Must(w, json.Unmarshal([]byte(w.aether(0, append([]string{"gc", "--json"}, flags...)...).stdout), &collected))
 	return collected

@@ -20,7 +20,7 @@ func mcpCommand(s *session) *cli.Command {
 			toggleIn(accessCategory, "allow-apply", "let it apply verified runs to your files, and undo them"),
 		),
 		Before: func(*cli.Context) error {
-			s.observer = ui.NewJournal(os.Stderr)
+			s.observer = ui.NewServerLog(os.Stderr)
 			return nil
 		},
 		Action: s.action(0, func(c *cli.Context) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"aether/internal/report"
 	"aether/internal/store"
 	"aether/internal/testenv"
 )
@@ -34,7 +35,7 @@ func (c mcpClient) tools() (names string) {
 }
 
 // use calls a tool, which must fail or not as it is told, and say some things.
-func (c mcpClient) use(fails bool, tool, arguments string, said ...string) (run store.Dossier) {
+func (c mcpClient) use(fails bool, tool, arguments string, said ...string) (run report.Dossier) {
 	c.Helper()
 	got, err := c.CallTool(c.Context(), &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
 	testenv.Must(c, err)
@@ -74,15 +75,15 @@ func TestMCPRunsAndAppliesIfGranted(t *testing.T) {
 	if got := c.tools(); strings.Contains(got, "stop") || !strings.Contains(got, "start_run") {
 		t.Errorf("the tools are %s", got)
 	}
-	finish := func(script, status string) store.Dossier {
+	finish := func(script, status string) report.Dossier {
 		return c.use(false, "show_run", `{"wait_seconds": 60, "run": "`+c.use(false, "start_run", `{"prompt": "`+script+`"}`).ID+`"}`, " "+status+" on ")
 	}
-	decision := func(run store.Dossier) string {
+	decision := func(run report.Dossier) string {
 		return `{"run": "` + run.ID + `", "fingerprint": "` + run.Fingerprint + `"}`
 	}
 	c.use(true, "apply_run", decision(finish("touch bad", "failed")), "a check fails")
 	partly := w.json(0, "run", "--check-cmd", "true", "--", "touch", "bad")
-	c.use(true, "apply_run", decision(c.use(false, "show_run", `{"run": "`+partly.ID+`"}`)), "only the user")
+	c.use(true, "apply_run", decision(c.use(false, "show_run", `{"run": "`+partly.ID+`"}`)), "not given the checks test")
 	run := finish("echo two >a", "verified")
 	c.use(false, "read_diff", `{"run": "`+run.ID+`"}`, "+two")
 	c.use(true, "apply_run", `{"run": "`+run.ID+`", "fingerprint": ""}`, "changed since", run.Fingerprint)

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"aether/internal/config"
+	"aether/internal/files"
 	"aether/internal/problem"
 	"aether/internal/ui"
 	"aether/orchestrator"
@@ -62,12 +63,7 @@ func (s *session) writePlan(plan *orchestrator.Plan, file string) error {
 		_, err := fmt.Print(ui.Safe(string(plan.TOML())))
 		return err
 	}
-	created, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err == nil {
-		_, err = created.Write(plan.TOML())
-		err = errors.Join(err, created.Close())
-	}
-	if err != nil {
+	if err := files.WriteNew(file, plan.TOML()); err != nil {
 		return errors.Join(err, s.writePlan(plan, "")) // it has been paid for
 	}
 	return s.say(plan, "wrote the plan; read it, then: %s", ui.Line(config.Quote([]string{"aether", "run", "--plan", file})))
@@ -81,14 +77,12 @@ func (s *session) planTask(c *cli.Context, task orchestrator.Task) (_ orchestrat
 		}
 		return c.Bool("yes") || task.Expect != "" || canAsk() && confirm(c.Context, "Start this plan?")
 	}
-	others := []string{"continue", "interactive", "prompt-file", "attempts"}
+	others := []string{"continue", "interactive", "prompt-file"}
 	switch i := slices.IndexFunc(others, c.IsSet); {
 	case c.IsSet("plan") && c.IsSet("resume") || c.Args().Present() || s.hasDashes:
 		return task, usage(c.Command, "give only one of a prompt, a command, --plan and --resume")
 	case i >= 0:
 		return task, usage(c.Command, "--%s does not go with a plan", others[i])
-	case len(task.Agents) > 1:
-		return task, usage(c.Command, "a plan takes one --agent; a task can name its own")
 	case c.IsSet("resume"):
 		task.Resume, err = s.find(c, c.String("resume"), true)
 		return task, err
@@ -113,15 +107,8 @@ func readAttempts(c *cli.Context, task *orchestrator.Task) (err error) {
 			}
 		}
 	}
-	switch {
-	case task.Attempts < len(task.Agents) || task.Attempts > config.MaxJobs:
-		return usage(c.Command, "each --agent needs an attempt, and there can be %d", config.MaxJobs)
-	case len(task.Agents) > 1 && (c.IsSet("model") || c.IsSet("base-url")):
+	if len(task.Agents) > 1 && (c.IsSet("model") || c.IsSet("base-url")) {
 		return problem.New(problem.Usage, "--model and --base-url are for one agent").Hint("set model and base_url under each [agents.NAME] in config.toml")
-	case task.Attempts > 1 && c.Bool("interactive"):
-		return usage(c.Command, "-i is for one attempt")
-	case task.Attempts < 2 && task.First:
-		return usage(c.Command, "--first needs --attempts")
 	}
 	return nil
 }

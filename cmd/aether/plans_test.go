@@ -236,7 +236,7 @@ func TestTheSmallestVerifiedAttemptWins(t *testing.T) {
 	sleeper := testenv.NewSleeper()
 	w.agents(map[string]string{"long": "seq 9 >>a; echo right >>a", "short": "seq 2 >>a; echo right >>a", "wrong": "echo wrong >>a", "idle": "true", "junk": "echo right >>a; head -c 999 /dev/zero >junk", "slow": sleeper.Command()})
 	run := w.json(0, "run", "mend it", "--repair", "0", "--agent", "long", "--agent", "wrong", "--agent", "short", "--agent", "idle", "--agent", "junk")
-	if w.expectParts(run, "attempt 1 verified, attempt 2 failed, attempt 3 verified, attempt 4 unchanged, attempt 5 verified"); run.Leader != run.Attempts[2].ID || run.Files[0].Added != 3 {
+	if w.expectParts(run, "attempt 1 verified, attempt 2 failed, attempt 3 verified, attempt 4 unchanged, attempt 5 verified"); run.BestAttempt != run.Attempts[2].ID || run.Files[0].Added != 3 {
 		t.Errorf("got %+v", run)
 	}
 	w.expect(w.try("show"), 0, "winner, short, 1 file, 3 lines", "long, 1 file, 10 lines")
@@ -248,6 +248,8 @@ func TestTheSmallestVerifiedAttemptWins(t *testing.T) {
 
 	w.expectParts(w.json(0, "run", "mend it", "--first", "--jobs", "2", "--agent", "slow", "--agent", "long"), "attempt 1 interrupted, attempt 2 verified")
 	w.expectParts(w.json(exitFailed, "run", "--attempts", "2", "--", "touch", "b"), "attempt 1 failed, attempt 2 failed")
+	large := w.json(exitRejected, "run", "--attempts", "2", "--", "sh", "-c", "echo right >a; truncate -s 1G big")
+	w.aether(0, "verify", large.ID, "--drop", "big")
 	run = w.json(0, "run", w.plan(task("x", "echo right >a", "attempts = 3"))...)
 	w.expectParts(w.json(0, "show", run.Tasks[0].ID), "attempt 1 verified, attempt 2 verified, attempt 3 verified")
 }
@@ -345,7 +347,7 @@ func TestRealCLIsPlanWorkAndReview(t *testing.T) {
 		flags := c.flags(url, "--plan", "../plan.toml", "--review")
 		var preview store.Preview
 		testenv.Must(t, json.Unmarshal([]byte(w.aether(0, append([]string{"run", "--dry-run", "--json"}, flags...)...).stdout), &preview))
-		run := w.json(0, "run", append(flags, "--expect", preview.Digest, "--apply")...)
+		run := w.json(0, "run", append(flags, "--expect", preview.Fingerprint, "--apply")...)
 		w.expectParts(run, "x verified, y verified")
 		if run.Subject != "two files" || run.Review.Opinion != store.Approved || run.Review.Findings != "x: fine." || w.sh("cat a x y") != "one\nx\ny\n" {
 			t.Errorf("got %+v, reviewed %+v", run, run.Review)

@@ -149,16 +149,16 @@ func TestExpectHoldsARunToItsDryRun(t *testing.T) {
 	var preview store.Preview
 	testenv.Must(t, json.Unmarshal([]byte(w.prompt("touch b", "--dry-run", "--json").stdout), &preview))
 	for _, flags := range [][]string{{"--scope", "b"}, {"--model", "other"}, {"--base-url", w.modelURL + "/x"}, {"--memory", "1g"}, {"--check-cmd", "false"}, {"--public", ".env"}} {
-		w.expect(w.prompt("touch b", append(flags, "--expect", preview.Digest)...), exitUsage, "has changed")
+		w.expect(w.prompt("touch b", append(flags, "--expect", preview.Fingerprint)...), exitUsage, "has changed")
 	}
-	w.expect(w.prompt("touch c", "--expect", preview.Digest), exitUsage, "has changed")
+	w.expect(w.prompt("touch c", "--expect", preview.Fingerprint), exitUsage, "has changed")
 	w.sh("echo two >a")
-	w.expect(w.prompt("touch b", "--expect", preview.Digest), exitUsage, "has changed")
+	w.expect(w.prompt("touch b", "--expect", preview.Fingerprint), exitUsage, "has changed")
 	if runs := w.aether(0, "ls", "--json").stdout; runs != "[]\n" || len(model.Requests()) > 0 {
 		t.Errorf("something was started: %s", runs)
 	}
 	w.sh("echo one >a")
-	w.expect(w.prompt("touch b", "--expect", preview.Digest), 0, "verified")
+	w.expect(w.prompt("touch b", "--expect", preview.Fingerprint), 0, "verified")
 }
 
 func TestWhereAPromptAndAnAgentComeFrom(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"aether/internal/config"
 	"aether/internal/files"
 	"aether/internal/problem"
 	"aether/internal/ui"
@@ -131,5 +132,5 @@ func readPrompt(c *cli.Context) (string, error) {
 	} else if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {
 		return "", problem.New(problem.Usage, "the prompt is not UTF-8 text").Hint("save it as UTF-8")
 	}
-	return strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n")), nil
+	return config.Prose(string(text)), nil
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -35,10 +34,6 @@ func seccompCommand(s *session) *cli.Command {
 	}
 }
 
-func allowedCalls(profile *seccomp.Profile) int {
-	return len(slices.DeleteFunc(slices.Collect(maps.Values(seccomp.Verdicts(profile))), func(verdict string) bool { return !strings.Contains(verdict, seccomp.Allowed) }))
-}
-
 func (s *session) listProfiles(*cli.Context) error {
 	var all []map[string]any
 	var fields []ui.Field
@@ -47,8 +42,8 @@ func (s *session) listProfiles(*cli.Context) error {
 		if err != nil {
 			return err
 		}
-		all = append(all, map[string]any{"name": name, "calls": allowedCalls(profile), "purpose": seccomp.Purposes[name]})
-		fields = append(fields, ui.One(name, fmt.Sprintf("%d calls, for %s", allowedCalls(profile), seccomp.Purposes[name])))
+		all = append(all, map[string]any{"name": name, "calls": len(seccomp.AllowedCalls(profile)), "purpose": seccomp.Purposes[name]})
+		fields = append(fields, ui.One(name, fmt.Sprintf("%d calls, for %s", len(seccomp.AllowedCalls(profile)), seccomp.Purposes[name])))
 	}
 	if s.json {
 		return s.printJSON(all)
@@ -73,15 +68,15 @@ func (s *session) checkProfile(_ *cli.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	unknown, starts := seccomp.UnknownCalls(profile), strings.Contains(seccomp.Verdicts(profile)["execve"], seccomp.Allowed)
+	unknown, starts := seccomp.UnknownCalls(profile), slices.Contains(seccomp.AllowedCalls(profile), "execve")
 	if !starts {
 		s.exitCode = exitFailed
 	}
 	if s.json {
-		return s.printJSON(map[string]any{"usable": starts, "calls": allowedCalls(profile), "beyond_default": store.List[string](beyond), "unknown": store.List[string](unknown)})
+		return s.printJSON(map[string]any{"usable": starts, "calls": len(seccomp.AllowedCalls(profile)), "beyond_default": store.List[string](beyond), "unknown": store.List[string](unknown)})
 	}
 	verdict := map[bool]string{true: "can be used", false: "denies execve, so no command can start under it"}[starts]
-	return ui.Fields(os.Stdout, ui.StyleFor(os.Stdout), ui.One("profile", name+" "+verdict), ui.One("allows", phrase.Count(allowedCalls(profile), "call")),
+	return ui.Fields(os.Stdout, ui.StyleFor(os.Stdout), ui.One("profile", name+" "+verdict), ui.One("allows", phrase.Count(len(seccomp.AllowedCalls(profile)), "call")),
 		ui.One("not default", strings.Join(beyond, " ")), ui.One("unknown", strings.Join(unknown, " ")))
 }
 

@@ -8,9 +8,8 @@ import (
 	"slices"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sync/errgroup"
 
-	"aether/front/telegram"
+	"aether/front"
 	"aether/front/web"
 	"aether/internal/config"
 	"aether/internal/ui"
@@ -24,7 +23,7 @@ func ownersFlags() []cli.Flag {
 }
 
 func serveCommand(s *session) *cli.Command {
-	journal := ui.NewJournal(os.Stderr)
+	log := ui.NewServerLog(os.Stderr)
 	return &cli.Command{
 		Name:        "serve",
 		Usage:       "take work for some repositories from a browser, a script or a phone",
@@ -39,7 +38,7 @@ func serveCommand(s *session) *cli.Command {
 			toggleIn(accessCategory, "insecure", "listen beyond loopback without TLS"),
 		),
 		Before: func(*cli.Context) error {
-			s.observer = journal
+			s.observer = log
 			return nil
 		},
 		Action: s.action(math.MaxInt, func(c *cli.Context) error {
@@ -49,8 +48,7 @@ func serveCommand(s *session) *cli.Command {
 			} else if !c.Args().Present() {
 				return usage(c.Command, "name the repositories to serve; . is this one")
 			}
-			request := s.request(c)
-			queue, err := s.OpenQueue(c.Context, c.Args().Slice(), request, jobs)
+			served, err := s.Serve(c.Context, c.Args().Slice(), s.request(c))
 			if err != nil {
 				return err
 			}
@@ -58,27 +56,11 @@ func serveCommand(s *session) *cli.Command {
 				Address: c.String("listen"), URL: c.String("url"), TLSCert: c.String("tls-cert"), TLSKey: c.String("tls-key"),
 				Insecure: c.Bool("insecure"), Token: os.Getenv("AETHER_SERVE_TOKEN"),
 			}
-			server, err := web.Listen(s.Orchestrator, queue, journal.Logger, options)
-			if err != nil {
-				return err
-			}
-			tokenSource := "$AETHER_SERVE_TOKEN"
-			if options.Token == "" {
-				if tokenSource, err = s.PublishToken(server.Listener.Addr().String(), server.Token); err != nil {
-					return err
+			return front.Serve(c.Context, s.Orchestrator, served.Queue(jobs), log.Logger, options, func(link string) {
+				if ui.IsTerminal(os.Stderr) {
+					fmt.Fprintf(os.Stderr, "\nOpen %s\n\n", link)
 				}
-				defer os.Remove(tokenSource)
-			}
-			journal.Info("listening", "url", server.URL, "address", server.Listener.Addr().String(), "token_in", tokenSource, "repositories", queue.Repositories)
-			if options.Token == "" && ui.IsTerminal(os.Stderr) { // a log may be read by others
-				fmt.Fprintf(os.Stderr, "\nOpen %s#token=%s\n\n", server.URL, server.Token)
-			}
-			defer journal.Info("stopped")
-			all, ctx := errgroup.WithContext(c.Context)
-			all.Go(func() error { return server.Serve(ctx) })
-			all.Go(func() error { return queue.Work(ctx, server.Ended) })
-			all.Go(func() error { return telegram.Serve(ctx, s.Orchestrator, queue, journal.Logger, server.URL) })
-			return all.Wait()
+			})
 		}),
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"aether/internal/config"
+	"aether/internal/report"
 	"aether/internal/store"
 	"aether/internal/testenv"
 )
@@ -112,7 +113,7 @@ func TestARequestCanOnlyNarrow(t *testing.T) {
 	s.call(415, `POST /api/v1/runs {"prompt": "x"}`, "Content-Type", "text/plain")
 	s.says(s.call(200, "GET /api/v1/runs"), "[]")
 
-	narrow := func(script string, status store.Status, n config.Narrowing) store.Dossier {
+	narrow := func(script string, status store.Status, n config.Narrowing) report.Dossier {
 		return s.await(s.submit(store.Submission{Prompt: script, Narrowing: n}).ID, status)
 	}
 	narrow("echo >>a", store.Rejected, config.Narrowing{Scope: []string{"src"}})
@@ -241,7 +242,7 @@ func TestTwoHundredRunsAcrossAKill(t *testing.T) {
 	all.Wait()
 	s, ended := current.Load(), map[store.Status]int{}
 	for marker, id := range ids.Range {
-		var run store.Dossier
+		var run report.Dossier
 		testenv.Until(t, "it has ended", func() bool {
 			run = s.show(id.(string))
 			return !run.Status.IsLive()

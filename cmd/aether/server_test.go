@@ -13,6 +13,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"aether/front/web"
+	"aether/internal/report"
 	"aether/internal/store"
 	"aether/internal/testenv"
 )
@@ -126,7 +127,7 @@ var runSchema = sync.OnceValues(func() (*jsonschema.Resolved, error) {
 })
 
 // dossier also holds an answer to the OpenAPI document.
-func (s *server) dossier(text string) (run store.Dossier) {
+func (s *server) dossier(text string) (run report.Dossier) {
 	s.Helper()
 	var plain any
 	schema, err := runSchema()
@@ -142,18 +143,18 @@ func encode(value any) string {
 	return string(text)
 }
 
-func (s *server) submit(submission store.Submission) store.Dossier {
+func (s *server) submit(submission store.Submission) report.Dossier {
 	s.Helper()
 	return s.dossier(s.call(http.StatusOK, "POST /api/v1/runs "+encode(submission)))
 }
 
-func (s *server) show(id string) store.Dossier {
+func (s *server) show(id string) report.Dossier {
 	s.Helper()
 	return s.dossier(s.call(http.StatusOK, "GET /api/v1/runs/"+id))
 }
 
 // await waits until a run has a status, and fails at once if it ends with another.
-func (s *server) await(id string, status store.Status) (run store.Dossier) {
+func (s *server) await(id string, status store.Status) (run report.Dossier) {
 	s.Helper()
 	testenv.Until(s, "run "+id+" is "+string(status), func() bool {
 		run = s.show(id)
@@ -165,12 +166,12 @@ func (s *server) await(id string, status store.Status) (run store.Dossier) {
 	return run
 }
 
-func (s *server) finish(script string, status store.Status) store.Dossier {
+func (s *server) finish(script string, status store.Status) report.Dossier {
 	s.Helper()
 	return s.await(s.submit(store.Submission{Prompt: script}).ID, status)
 }
 
-func (s *server) decide(status int, action string, shown store.Dossier) string {
+func (s *server) decide(status int, action string, shown report.Dossier) string {
 	s.Helper()
 	return s.call(status, "POST /api/v1/runs/"+shown.ID+"/"+action+` {"fingerprint": "`+shown.Fingerprint+`"}`)
 }

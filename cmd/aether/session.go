@@ -9,7 +9,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"aether/internal/problem"
 	"aether/internal/store"
 	"aether/internal/ui"
 	"aether/orchestrator"
@@ -107,11 +106,11 @@ func (s *session) conclude(c *cli.Context, run *orchestrator.Run, err error) err
 		return err
 	}
 	defer s.Tidy(c.Context)
-	if wanted := err == nil && c.Bool("apply") && run.Status == store.Verified; wanted && run.Review.Objects() {
-		err = problem.New(problem.Refused, "the review does not approve, so nothing was written").Hint("if you disagree, run `aether apply %s`", run.ID)
-	} else if wanted {
+	if err == nil && c.Bool("apply") && run.Status == store.Verified {
 		var applied *orchestrator.Run
-		applied, err = s.Decide(c.Context, run, decision(store.Apply, ""))
+		d := decision(store.Apply, "")
+		d.Leave.FewerChecks = true // the user has just picked them
+		applied, err = s.Decide(c.Context, run, d)
 		run = cmp.Or(applied, run)
 	}
 	err = cmp.Or(err, s.writeJUnit(c, run))

@@ -126,7 +126,7 @@ func (s *server) start(ctx context.Context, in struct {
 	Checks []string `json:"checks,omitempty" jsonschema:"Names of checks; without them the usual ones run"`
 	config.Narrowing
 }) (answer, error) {
-	request, task, err := orchestrator.Interpret(orchestrator.Submission{Prompt: in.Prompt, Agent: in.Agent, Checks: in.Checks, Narrowing: in.Narrowing}, s.owners)
+	request, task, err := s.repository.Interpret(orchestrator.Submission{Prompt: in.Prompt, Agent: in.Agent, Checks: in.Checks, Narrowing: in.Narrowing})
 	if err != nil {
 		return answer{}, err
 	}
@@ -166,12 +166,6 @@ func (s *server) decide(ctx context.Context, action store.Action, in decision) (
 	run, err := s.repository.Get(ctx, in.Run)
 	if err != nil {
 		return answer{}, err
-	}
-	switch dossier, err := s.o.Dossier(ctx, run.ID); {
-	case err != nil:
-		return answer{}, err
-	case action == store.Apply && (dossier.Review.Objects() || dossier.ChecksLeftOut != nil):
-		return answer{}, problem.New(problem.Refused, "run %s lacks its review's approval or some of the project's checks, so only the user can apply it", run.ID)
 	}
 	_, refused := s.o.Decide(s.life, run, orchestrator.Decision{Action: action, Fingerprint: in.Fingerprint, Front: "mcp", By: "an agent", Dir: s.owners.Dir})
 	got, err := s.describe(ctx, run)

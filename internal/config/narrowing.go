@@ -45,12 +45,14 @@ func (s *Settings) Narrow(n Narrowing) error {
 	if more != "" {
 		return problem.New(problem.Usage, "a request can only narrow the sandbox, and %s", more).Hint("ask for less, or change the settings on the workstation")
 	}
-	s.TaskScope, s.Read = ifSet(pattern.Set(scope), s.TaskScope), ifSet(pattern.Set(read), s.Read)
+	s.NarrowedScope, s.Read = ifSet(pattern.Set(scope), s.NarrowedScope), ifSet(pattern.Set(read), s.Read)
 	s.Limits.Memory, s.Timeout, s.Agent.Tokens = cmp.Or(memory, s.Limits.Memory), cmp.Or(timeout, s.Timeout), cmp.Or(tokens, s.Agent.Tokens)
 	if n.Strict {
 		s.Seccomp, s.AgentSeccomp = *s.Seccomp.strictest(), s.AgentSeccomp.strictest()
-		for i, check := range s.Checks {
-			s.Checks[i].Seccomp = check.Seccomp.strictest()
+		for _, checks := range [][]Check{s.Allowlist, s.Checks} {
+			for i := range checks {
+				checks[i].Seccomp = checks[i].Seccomp.strictest()
+			}
 		}
 	}
 	return nil

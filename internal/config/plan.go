@@ -64,9 +64,10 @@ func ReadPlan(name string, content io.Reader) (*Plan, error) {
 	return plan, nil
 }
 
-func parseProse(text string) (string, error) {
-	return parseWord(strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")))
-}
+// Prose evens out how a prompt was typed or saved.
+func Prose(text string) string { return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")) }
+
+func parseProse(text string) (string, error) { return parseWord(Prose(text)) }
 
 func (p *Plan) readTasks(table value) error {
 	const form = `write [tasks.NAME], and under it prompt = "…" or run = "COMMAND"`
@@ -184,7 +185,7 @@ func (s *Settings) Adopt(plan *Plan) error {
 // ForTask returns the settings for one task of the adopted plan.
 func (s Settings) ForTask(task Task) Settings {
 	// A proof is asked of the whole change, since one task may add the tests for another.
-	s.TaskScope, s.Prove = ifSet(task.Scope, s.TaskScope), false
+	s.NarrowedScope, s.Prove = ifSet(task.Scope, s.NarrowedScope), false
 	s.Checks = slices.DeleteFunc(slices.Clone(s.Checks), func(check Check) bool {
 		return !slices.Contains(task.Checks, check.Name) && (task.Checks != nil || slices.Contains(s.TaskChecks, check.Name))
 	})
@@ -192,4 +193,4 @@ func (s Settings) ForTask(task Task) Settings {
 }
 
 // WriteScope returns where the agent may write.
-func (s Settings) WriteScope() pattern.Set { return ifSet(s.TaskScope, s.Scope) }
+func (s Settings) WriteScope() pattern.Set { return ifSet(s.NarrowedScope, s.Scope) }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/text/encoding/unicode"
@@ -96,4 +97,21 @@ func Resolve(folder, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(folder, path)
+}
+
+// WriteNew makes a file that must not exist, whole or not at all. Root gives it to its folder's owner.
+func WriteNew(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	var folder syscall.Stat_t
+	if os.Geteuid() == 0 && syscall.Stat(filepath.Dir(path), &folder) == nil {
+		_ = file.Chown(int(folder.Uid), int(folder.Gid)) // some filesystems have no owners
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
 }

@@ -17,8 +17,6 @@ import (
 type Finding struct {
 	Kind   string // such as "github-pat"
 	Secret string
-	// Guess is set when only the context suggests a credential. That is enough to redact, but not to reject.
-	Guess bool
 }
 
 // rule is one of gitleaks' rules. Compiling them all takes as long as a whole run,
@@ -77,7 +75,8 @@ func compile(source config.ViperConfig) *detect.Detector {
 // The lengths between which credentials lie, as far as the rules know.
 const shortest, longest = 16, 16 << 10
 
-// Find returns the credentials in text and, if asked, the guesses too.
+// Find returns the credentials in text and, if asked, the guesses too: those that only the context suggests.
+// A guess is enough to redact, but not to reject.
 func Find(text string, guesses bool) []Finding {
 	if len(text) < shortest {
 		return nil
@@ -86,7 +85,7 @@ func Find(text string, guesses bool) []Finding {
 	for i, suspect := range suspectLines(text, guesses) {
 		if r := rules()[i]; len(suspect) > 0 {
 			for _, found := range r.detector().DetectString(string(suspect)) {
-				findings = append(findings, Finding{r.id, found.Secret, r.guess})
+				findings = append(findings, Finding{r.id, found.Secret})
 			}
 		}
 	}

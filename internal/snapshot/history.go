@@ -59,7 +59,7 @@ func (w *Workspace) History(ctx context.Context, commit string, hider secrets.Hi
 		h.Branch = "refs/heads/main"
 	}
 	h.Shallow, _ = os.ReadFile(w.Repository.Path("shallow")) // most repositories have none
-	kept := shelf.Shelf{Dir: filepath.Join(w.dir, "history"), Keep: 2}
+	kept := shelf.Shelf{Dir: filepath.Join(w.dir, HistoryFolder), Keep: 2}
 	rules := shelf.Name(hider, hidden, h.Shallow)
 	h.objects, err = kept.Ensure(fmt.Sprintf("%s-%s-%s", rules, commit, shelf.Name(h.Tags)), func(dir string) error {
 		revisions := []string{commit}
@@ -125,3 +125,6 @@ func (w *Workspace) refuseHidden(ctx context.Context, revisions []string, hider 
 	}
 	return err
 }
+
+// HistoryFolder is where, in a workspace's state, copies of the history are kept.
+const HistoryFolder = "history"

@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"time"
-
-	"aether/internal/runlog"
 )
 
 // Action is what somebody can decide to do with a run.
@@ -32,17 +30,6 @@ type Decision struct {
 	At          time.Time `json:"at"`
 	// Outcome is "done", why it was not, or "begun" if its end has not been seen.
 	Outcome string `json:"outcome"`
-}
-
-// Dossier is a run with all that somebody needs to decide about it.
-type Dossier struct {
-	*Run
-	Fingerprint   string            `json:"fingerprint"`
-	Actions       List[Action]      `json:"actions"` // those that could succeed
-	Decisions     List[Decision]    `json:"decisions"`
-	Steps         List[runlog.Step] `json:"steps"`
-	ChecksLeftOut List[string]      `json:"checks_left_out"` // the project's, which it was not given
-	TestFiles     List[string]      `json:"test_files"`      // those of its files that are tests, or define a check
 }
 
 // Decide records a decision before it is acted on. Conclude then records its outcome.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,6 +71,17 @@ type Setup struct {
 	Reached    []string    `json:"reached,omitempty"` // hosts
 	Refused    []string    `json:"refused,omitempty"`
 	Log        string      `json:"log,omitempty"`
+}
+
+// AsCheck returns a set-up in the form of a check. One that has failed stands in for a change's checks.
+func (s *Setup) AsCheck() Check {
+	reason := s.Reason
+	if s.Cached {
+		reason = "an earlier run installed them"
+	} else if s.Refused != nil && s.Status.Fails() {
+		reason = cmp.Or(reason, "the proxy refused "+strings.Join(s.Refused, ", "))
+	}
+	return Check{Name: "setup", Command: s.Command, Status: s.Status, ExitCode: s.ExitCode, DurationMS: s.DurationMS, Reason: reason, Log: s.Log}
 }
 
 // Packages counts those that a change adds to the manifests, and names the first of them.

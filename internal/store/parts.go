@@ -1,5 +1,7 @@
 package store
 
+import "cmp"
+
 // The statuses of a part that has no run.
 const (
 	Waiting Status = "waiting"
@@ -36,14 +38,23 @@ func (r *Run) Parts() []Part {
 	return r.Attempts
 }
 
-// Undone names the tasks whose work is not in the change of a plan's run.
-func (r *Run) Undone() (names []string) {
+// Unfinished names the tasks whose work is not in the change of a plan's run.
+func (r *Run) Unfinished() (names []string) {
 	for _, task := range r.Tasks {
 		if !task.Done {
 			names = append(names, task.Name)
 		}
 	}
 	return names
+}
+
+// TakeOver gives a run the change and the evidence of its best attempt.
+func (r *Run) TakeOver(best *Run) {
+	own := *r
+	*r = *best
+	r.ID, r.Status, r.Verdict, r.Parent, r.PartOf, r.Part, r.StartedAt = own.ID, own.Status, own.Verdict, own.Parent, own.PartOf, own.Part, own.StartedAt
+	r.Attempts, r.BestAttempt, r.Weakenings, r.Receipt = own.Attempts, best.ID, own.Weakenings, nil
+	r.Setup = cmp.Or(best.Setup, own.Setup)
 }
 
 // Opinion is how a review ended.

@@ -4,7 +4,7 @@ import "aether/internal/config"
 
 // Preview is a run that has not started: what its agent would be given, and how it would be judged.
 type Preview struct {
-	Digest       string             `json:"digest"`
+	Fingerprint  string             `json:"digest"`
 	Files        List[string]       `json:"files"`
 	Unread       List[string]       `json:"unread"` // in the baseline, but kept from the agent
 	Hidden       List[string]       `json:"hidden"`

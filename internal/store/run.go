@@ -123,9 +123,9 @@ type Run struct {
 
 	Tasks    []Part `json:"tasks,omitempty"`
 	Attempts []Part `json:"attempts,omitempty"`
-	// Leader is the best attempt, whose change and evidence this run has.
-	Leader string  `json:"leader,omitempty"`
-	Review *Review `json:"review,omitempty"`
+	// BestAttempt is the one whose change and evidence this run has.
+	BestAttempt string  `json:"best_attempt,omitempty"`
+	Review      *Review `json:"review,omitempty"`
 	// Usage is that of the run's agent and of all its parts.
 	Usage broker.Usage `json:"usage,omitzero"`
 	// Preview is what a submitted plan is approved for, until it starts.

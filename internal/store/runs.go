@@ -91,8 +91,8 @@ func (s *Store) Settings(ctx context.Context, id string) (settings config.Settin
 	return settings, wrap("read run "+id, err)
 }
 
-// Plan returns what Commit stored for an applied run.
-func (s *Store) Plan(ctx context.Context, id string) (plan []byte, err error) {
+// UndoRecord returns what Commit stored for an applied run.
+func (s *Store) UndoRecord(ctx context.Context, id string) (plan []byte, err error) {
 	err = s.db.QueryRowContext(ctx, "SELECT plan FROM runs WHERE id = ?", id).Scan(&plan)
 	return plan, wrap("read run "+id, err)
 }

@@ -1,4 +1,4 @@
-// Package store keeps runs and trust in SQLite, for any number of aether processes at once.
+// Package store keeps runs, their queue, decisions and what the user has agreed to in SQLite, for any number of aether processes at once.
 package store
 
 import (

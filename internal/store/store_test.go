@@ -70,7 +70,7 @@ func TestTheFirstSchemaIsMigrated(t *testing.T) {
 	defer store.Close()
 	run, runErr := store.Get(t.Context(), "k3x7q2")
 	stored, settingsErr := store.Settings(t.Context(), "k3x7q2")
-	plan, planErr := store.Plan(t.Context(), "k3x7q2")
+	plan, planErr := store.UndoRecord(t.Context(), "k3x7q2")
 	receipt, receiptErr := store.Receipt(t.Context(), "k3x7q2")
 	trusted, trustErr := store.Trusts(t.Context(), "/r", "d")
 	_, imagesErr := store.ImageIDs(t.Context())

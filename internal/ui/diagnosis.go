@@ -5,11 +5,11 @@ import (
 	"io"
 	"strings"
 
-	"aether/internal/store"
+	"aether/internal/report"
 )
 
 // Diagnosis writes the findings by area, each problem with its remedy.
-func Diagnosis(to io.Writer, style Style, diagnosis store.Diagnosis) error {
+func Diagnosis(to io.Writer, style Style, diagnosis report.Diagnosis) error {
 	var text strings.Builder
 	area := ""
 	for _, finding := range diagnosis.Findings {
@@ -17,15 +17,15 @@ func Diagnosis(to io.Writer, style Style, diagnosis store.Diagnosis) error {
 			area = finding.Area
 			fmt.Fprintln(&text, style.Paint(Bold, area))
 		}
-		mark := style.mark(finding.Status == store.Sound)
+		mark := style.mark(finding.Status == report.Sound)
 		switch finding.Status {
-		case store.Absent:
+		case report.Absent:
 			mark = map[Style]string{true: style.Paint(Faint, "-"), false: "none"}[style]
-		case store.Impaired:
+		case report.Impaired:
 			mark = map[Style]string{true: style.Paint(Yellow, "!"), false: "warn"}[style]
 		}
 		fmt.Fprintf(&text, "  %s %s %s\n", mark, pad(Line(finding.Name), 11), Line(finding.Detail))
-		if finding.Remedy != "" && (finding.Status != store.Absent || !diagnosis.Healthy) {
+		if finding.Remedy != "" && (finding.Status != report.Absent || !diagnosis.Healthy) {
 			fmt.Fprintf(&text, "    %s %s\n", style.Paint(Cyan, "remedy:"), Line(finding.Remedy))
 		}
 	}

@@ -38,11 +38,7 @@ func (s Summary) setup() string {
 	if setup == nil || setup.Status.Fails() && setup.ForChange || !setup.Status.Fails() && !s.Full && setup.Refused == nil {
 		return ""
 	}
-	check := store.Check{Name: "setup", Command: setup.Command, Status: setup.Status, ExitCode: setup.ExitCode, DurationMS: setup.DurationMS, Reason: setup.Reason, Log: setup.Log}
-	if setup.Cached {
-		check.Reason = "an earlier run installed them"
-	}
-	text := s.Checks([]store.Check{check})
+	text := s.Checks([]store.Check{setup.AsCheck()})
 	for _, hosts := range []Field{{"reached", setup.Reached}, {"refused", setup.Refused}} {
 		if hosts.Values != nil {
 			text += fmt.Sprintf("    %s %s\n", s.Style.Paint(Faint, hosts.Name), Line(strings.Join(hosts.Values, ", ")))

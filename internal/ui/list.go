@@ -11,6 +11,7 @@ import (
 
 	"aether/images"
 	"aether/internal/phrase"
+	"aether/internal/report"
 	"aether/internal/store"
 )
 
@@ -55,7 +56,7 @@ func Images(to io.Writer, all []images.Info) error {
 }
 
 // Collection writes what gc has done.
-func Collection(to io.Writer, c store.Collection) error {
+func Collection(to io.Writer, c report.Collection) error {
 	verb, parts := map[bool]string{true: "would remove", false: "removed"}[c.DryRun], []string{}
 	for _, part := range []struct {
 		count int

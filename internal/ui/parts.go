@@ -42,7 +42,7 @@ func winnerOf(run *store.Run) string {
 	if run.Verdict != store.Verified {
 		return ""
 	}
-	return run.Leader
+	return run.BestAttempt
 }
 
 func (s Summary) parts() string {
@@ -73,7 +73,7 @@ func (s Summary) review() string {
 
 // Plan writes all that the user approves of when a plan starts.
 func Plan(to io.Writer, style Style, preview *store.Preview) error {
-	_, err := fmt.Fprintf(to, "%s\nfingerprint %s\n", planText(style, preview), style.Paint(Cyan, preview.Digest))
+	_, err := fmt.Fprintf(to, "%s\nfingerprint %s\n", planText(style, preview), style.Paint(Cyan, preview.Fingerprint))
 	return err
 }
 
@@ -93,7 +93,7 @@ func planText(style Style, preview *store.Preview) string {
 	fmt.Fprintln(&text, style.Paint(Bold, "all together"))
 	_ = Fields(&text, style, Field{"  scope", preview.Scope}, Field{"  checks", checkLines(preview.Checks)}, One("  reviewer", preview.Reviewer),
 		One("  backend", preview.Backend), One("  image", strings.TrimSpace(preview.Image+" "+preview.ImageDigest)), One("  seccomp", preview.Seccomp),
-		Field{"  variables", preview.Env}, Field{"  mounts", preview.Mounts}, One("  set-up", preview.Setup), Field{"  weakened", preview.Weakenings})
+		One("  hidden", phrase.Few(preview.Hidden)), Field{"  skills", preview.Skills}, Field{"  variables", preview.Env}, Field{"  mounts", preview.Mounts}, One("  set-up", preview.Setup), Field{"  weakened", preview.Weakenings})
 	return text.String()
 }
 

@@ -45,11 +45,11 @@ func Preview(to io.Writer, style Style, preview *store.Preview) error {
 		Field{"toolchains", preview.Toolchains}, Field{"packages", preview.Dependencies}, One("set-up", preview.Setup), One("history", map[bool]string{true: "the branch's commits and tags"}[preview.History]),
 		One("backend", preview.Backend), One("image", strings.TrimSpace(preview.Image+" "+preview.ImageDigest)), One("seccomp", preview.Seccomp),
 		One("agent", preview.Agent), One("model", preview.Model), One("endpoint", cmp.Or(preview.Endpoint, "none")),
-		Field{"rivals", preview.Rivals}, One("reviewer", preview.Reviewer), One("fingerprint", preview.Digest),
+		Field{"rivals", preview.Rivals}, One("reviewer", preview.Reviewer), Field{"weakened", preview.Weakenings}, One("fingerprint", preview.Fingerprint),
 	); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(to, "\nNothing was started. To run only if all this still holds, replace --dry-run with %s\n", style.Paint(Cyan, "--expect "+preview.Digest))
+	_, err := fmt.Fprintf(to, "\nNothing was started. To run only if all this still holds, replace --dry-run with %s\n", style.Paint(Cyan, "--expect "+preview.Fingerprint))
 	return err
 }
 

@@ -18,7 +18,7 @@ type suggestion struct{ command, purpose string }
 func suggest(run *store.Run) []suggestion {
 	suggestions := nextSteps(run)
 	if run.Agent.Name != "" && run.Status != store.Running && !run.Candidate.IsZero() && run.Agent.Usage.Tokens() > 0 && run.Kind == store.KindPrompt {
-		suggestions = append(suggestions, suggestion{"aether run --continue " + cmp.Or(run.Leader, run.ID) + ` "PROMPT"`, "ask the agent for more"})
+		suggestions = append(suggestions, suggestion{"aether run --continue " + cmp.Or(run.BestAttempt, run.ID) + ` "PROMPT"`, "ask the agent for more"})
 	}
 	return suggestions
 }
@@ -37,8 +37,8 @@ func nextSteps(run *store.Run) []suggestion {
 	case run.Status == store.Applied:
 		return []suggestion{to("take the change out again", "undo")}
 	case run.Status == store.Interrupted && slices.ContainsFunc(run.Attempts, func(part store.Part) bool { return part.Status == store.Verified }):
-		return []suggestion{{"aether diff " + run.Leader, "read the best attempt so far"}, {"aether apply " + run.Leader, "write it to your files"}}
-	case run.Undone() != nil || run.Tasks != nil && (run.Status == store.Interrupted || run.Status == store.Errored):
+		return []suggestion{{"aether diff " + run.BestAttempt, "read the best attempt so far"}, {"aether apply " + run.BestAttempt, "write it to your files"}}
+	case run.Unfinished() != nil || run.Tasks != nil && (run.Status == store.Interrupted || run.Status == store.Errored):
 		return []suggestion{logs, {"aether run --resume " + run.ID, "go on with the tasks that are not done"}}
 	case run.Status == store.Rejected:
 		suggestions := []suggestion{to("judge it again without those paths", "verify", dropFlags(run.Violations)...)}

@@ -85,9 +85,9 @@ func (s Summary) facts() string {
 		}
 		add("hidden", phrase.FewOf(run.Hidden.First, run.Hidden.Count))
 		add("error", run.Error)
-		for i, weakening := range run.Weakenings {
-			add([]string{"weakened", ""}[min(i, 1)], weakening)
-		}
+	}
+	for i, weakening := range run.Weakenings {
+		add([]string{"weakened", ""}[min(i, 1)], weakening)
 	}
 	if agent := run.Agent; agent.Endpoint != "" {
 		about := strings.TrimSpace(agent.Name + " " + agent.Model)

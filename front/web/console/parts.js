@@ -81,7 +81,7 @@ export function proposal(preview) {
 /** @param {Run} run */
 export function attempts(run) {
   return h("div", "attempts", run.attempts?.map((part) => {
-    const wins = part.id === run.leader && run.verdict === "verified";
+    const wins = part.id === run.best_attempt && run.verdict === "verified";
     return h("div", `attempt ${wins ? "winner" : ""}`,
       h("h3", {}, part.id ? runLink(part.id, part.name) : part.name, wins && h("small", {}, "winner")),
       badge(part.status),

@@ -49,7 +49,7 @@
  * @property {string[]} weakenings
  * @property {Part[]} [tasks]
  * @property {Part[]} [attempts]
- * @property {string} [leader]
+ * @property {string} [best_attempt]
  * @property {{opinion: string, findings: string, agent?: string}} [review]
  * @property {Usage} [usage]
  * @property {Preview} [preview]

@@ -1,18 +1,20 @@
-package store
+package report
+
+import "aether/internal/store"
 
 // Collection is what a pass of gc has removed or, in a dry run, would.
 type Collection struct {
-	DryRun        bool         `json:"dry_run"`
-	Runs          List[string] `json:"runs"`
-	RemovedImages List[string] `json:"images"`
-	Spares        int          `json:"caches"`    // checkouts, caches and copies of packages
-	Sandboxes     int          `json:"sandboxes"` // that the engines still held
+	DryRun        bool               `json:"dry_run"`
+	Runs          store.List[string] `json:"runs"`
+	RemovedImages store.List[string] `json:"images"`
+	Spares        int                `json:"caches"`    // checkouts, caches and copies of packages
+	Sandboxes     int                `json:"sandboxes"` // that the engines still held
 	// The state folder's size. A dry run does not know how much of the stored trees would go.
 	Before int64 `json:"bytes_before"`
 	After  int64 `json:"bytes_after"`
 	// OverSize says that what must be kept is larger than the limit.
 	OverSize bool `json:"over_size"`
 	// Busy has the repositories in which an apply kept runs from being removed. InUse counts those whose caches and trees were.
-	Busy  List[string] `json:"busy"`
-	InUse int          `json:"in_use"`
+	Busy  store.List[string] `json:"busy"`
+	InUse int                `json:"in_use"`
 }

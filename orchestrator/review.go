@@ -3,73 +3,12 @@ package orchestrator
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"aether/internal/agent"
-	"aether/internal/config"
-	"aether/internal/problem"
 	"aether/internal/store"
 )
-
-// question is a task that asks an agent for an answer. Its worktree is read-only.
-type question struct {
-	kind store.Kind
-	text string
-	// take keeps an answer, or says what is wrong with it.
-	take func(answer string) error
-}
-
-// ask gives the agent a second chance if its answer cannot be used.
-func (a *assignment) ask(ctx context.Context) (store.Status, error) {
-	a.run.Candidate, a.run.Files = a.baseline.ID, nil
-	var reasons []agent.Quoted
-	for {
-		a.run.Agent.Rounds++
-		if result, err := a.agentStep(ctx, reasons); err != nil || !result.succeeded() {
-			return store.AgentFailed, err
-		}
-		fault := a.task.question.take(a.talk.answer)
-		if fault == nil {
-			return store.Unchanged, nil
-		} else if reasons != nil {
-			a.run.Agent.Stopped = "gave no usable answer: " + fault.Error()
-			return store.AgentFailed, nil
-		}
-		reasons = []agent.Quoted{{Source: "what is wrong", Text: fault.Error() + "\n" + problem.HintOf(fault)}, {Source: "your answer", Text: a.talk.answer}}
-	}
-}
-
-// Propose has an agent divide a goal into tasks. The plan is nil unless the run ends well.
-func (o *Orchestrator) Propose(ctx context.Context, request Request, goal string) (plan *Plan, run *Run, err error) {
-	q := &question{kind: store.KindPlanning}
-	a, err := o.assign(ctx, request, Task{Prompt: goal, question: q})
-	if err != nil {
-		return nil, nil, err
-	}
-	defer a.close(ctx)
-	q.text, q.take = agent.PlanQuestion(a.settings, goal), func(answer string) error {
-		proposed, err := config.ReadPlan("the plan", strings.NewReader(agent.PlanIn(answer)))
-		if err != nil {
-			return err
-		}
-		var faults []error
-		for _, task := range proposed.Tasks {
-			if task.Run != nil || task.Agent != "" {
-				faults = append(faults, fmt.Errorf("the task %s has run or agent, which only the user may write; give it a prompt", task.Name))
-			}
-		}
-		settings := a.settings
-		if err := errors.Join(append(faults, settings.Adopt(proposed))...); err != nil {
-			return err
-		}
-		plan, proposed.Goal = proposed, a.task.Prompt
-		return nil
-	}
-	run, err = a.perform(ctx)
-	return plan, run, err
-}
 
 // maxReviewedDiff bounds the patch in a reviewer's prompt. A larger change is not reviewed in part.
 const maxReviewedDiff = 400 << 10

@@ -1,9 +1,11 @@
-package store
+package report
+
+import "aether/internal/store"
 
 // Diagnosis is what `aether doctor` has found.
 type Diagnosis struct {
-	Healthy  bool          `json:"healthy"` // runs work here, and no sandbox has broken a promise
-	Findings List[Finding] `json:"findings"`
+	Healthy  bool                `json:"healthy"` // runs work here, and no sandbox has broken a promise
+	Findings store.List[Finding] `json:"findings"`
 }
 
 // Finding is the state of one thing. Its area is "machine", a backend, "toolchains", "agents" or "keys".
