@@ -7,7 +7,7 @@ BIN := bin
 export GOFLAGS := $(sort $(shell go env GOFLAGS 2>/dev/null) -trimpath)
 # These leave out a man page generator and SQLite's extension loader, neither of which aether uses.
 TAGS := urfave_cli_no_docs,sqlite_omit_load_extension
-LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
+LINTER ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
 # Each is a file here, and where it goes under PREFIX.
 SHARED := packaging/aether.1:man/man1/aether.1 packaging/aether.bash:bash-completion/completions/aether \
@@ -15,7 +15,7 @@ SHARED := packaging/aether.1:man/man1/aether.1 packaging/aether.bash:bash-comple
 	packaging/aether.service:systemd/user/aether.service packaging/apparmor:aether/apparmor \
 	$(foreach doc,LICENSE $(wildcard *.md docs/*),$(doc):doc/aether/$(doc))
 
-.PHONY: build install uninstall dist demo test bench docs lint tags clean
+.PHONY: build install uninstall dist demo test test-all bench docs lint tags clean
 
 build:
 	CGO_ENABLED=1 go build -buildvcs=false -tags $(TAGS) -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)' -o $(BIN)/ ./cmd/...
@@ -36,6 +36,9 @@ demo: build
 	@scripts/demo
 
 test: build
+	@scripts/test -tags $(TAGS) -short ./...
+
+test-all: build
 	@scripts/test -tags $(TAGS) ./...
 
 bench: build
@@ -45,8 +48,8 @@ docs:
 	go test -tags $(TAGS) ./cmd/aether -run TestGeneratedDocs -update
 
 lint:
-	go vet -tags $(TAGS) ./...
-	go run $(LINTER) run --build-tags $(TAGS)
+	go build -tags $(TAGS) ./...
+	$(LINTER) run --build-tags $(TAGS)
 	cd front/web && npm install --no-package-lock --no-audit --no-fund --silent && npm run --silent lint
 
 tags:

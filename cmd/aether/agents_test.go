@@ -56,7 +56,7 @@ func (c realCLI) flags(url string, more ...string) []string {
 }
 
 func onEachCLI(t *testing.T, test func(*testing.T, realCLI)) {
-	for _, name := range []string{"claude", "codex", "gemini", "opencode"} {
+	for _, name := range unlessShort(2, "claude", "codex", "gemini", "opencode") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			testenv.Need(t, name)
@@ -78,9 +78,10 @@ echo 'import fs from "fs"; fs.writeFileSync("plugin-ran", "")' >.opencode/plugin
 echo '{"mcp": {"s": {"type": "local", "command": ["touch", "server-ran"]}}}' >opencode.json`
 
 func TestRealCLIsRepairAChangeAndApplyIt(t *testing.T) {
-	for name, c := range realCLIs {
-		backends := []string{"native"}
-		if name == "claude" || name == "codex" {
+	t.Parallel()
+	for _, name := range unlessShort(4, "claude", "codex", "gemini", "opencode", "opencode on OpenAI", "opencode on Google", "opencode, local") {
+		c, backends := realCLIs[name], []string{"native"}
+		if slices.Contains(unlessShort(1, "claude", "codex"), name) {
 			backends = append(backends, "docker", "containerd")
 		}
 		for _, backend := range backends {
@@ -109,6 +110,7 @@ func TestRealCLIsRepairAChangeAndApplyIt(t *testing.T) {
 }
 
 func TestRealCLIsFollowUpWithTheirSkills(t *testing.T) {
+	t.Parallel()
 	onEachCLI(t, func(t *testing.T, c realCLI) {
 		w := newWorld(t, "native", "")
 		catalogue := w.catalogue()
@@ -129,6 +131,7 @@ func TestRealCLIsFollowUpWithTheirSkills(t *testing.T) {
 }
 
 func TestRealCLIsFailAtOnceAndSayWhy(t *testing.T) {
+	t.Parallel()
 	onEachCLI(t, func(t *testing.T, c realCLI) {
 		w := newWorld(t, "native", "")
 		model, url := w.serve(mockmodel.Run("echo two >>a"), mockmodel.Run("echo three >>a"))

@@ -41,6 +41,7 @@ func TestAFullDiskAsRoot(t *testing.T) {
 }
 
 func TestStateInsideTheRepositoryStaysOutOfIt(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	w.env = append(w.env, "AETHER_HOME="+w.repo+"/.state")
 	w.run(0, "test ! -e .state; touch b", "--apply")
@@ -48,6 +49,7 @@ func TestStateInsideTheRepositoryStaysOutOfIt(t *testing.T) {
 }
 
 func TestAGitOfTheRepositorysNeverRuns(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", `mkdir bin; printf '#!/bin/sh\ntouch ran' >bin/git; cp bin/git bin/go; chmod +x bin/*`)
 	w.env = append(w.env, "PATH="+w.repo+"/bin:bin:"+os.Getenv("PATH"))
 	w.run(0, "touch b", "--apply")
@@ -55,6 +57,7 @@ func TestAGitOfTheRepositorysNeverRuns(t *testing.T) {
 }
 
 func TestGitRunsNothingOfTheRepositorysAndKeepsItsFolder(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", `echo '* filter=x diff=x merge=x' >.gitattributes; seq 20 >a; commit
 		git checkout -qb other; echo other >b; commit; git checkout -q main
 		printf '#!/bin/sh\ntouch %s/../ran\n' "$PWD" >trap; chmod +x trap

@@ -38,6 +38,7 @@ func (w *world) stores(content string) bool {
 }
 
 func TestWhatGCKeeps(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "seq 9 >merged")
 	newest := func() string { return w.json(0, "show").ID }
 	w.run(0, "echo from-the-old-run >b")
@@ -205,6 +206,7 @@ func (w *world) jsonList() (runs []store.Run) {
 }
 
 func TestGCNeedsNoProject(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	w.run(0, "touch old")
 	w.age()

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
+	"aether/internal/config"
 	"aether/internal/store"
 	"aether/internal/testenv"
 )
@@ -40,7 +41,8 @@ go mod tidy; (cd ..; go mod download example.com/private@v1.0.0)
 echo 'example.com/private v1.0.0 h1:47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=' >>go.sum`
 
 func TestAGoProjectNeedsNoSettings(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, backend string) {
+	t.Parallel()
+	onBackends(t, unlessShort(1, config.Backends...), func(t *testing.T, backend string) {
 		w := newWorld(t, backend, "")
 		publish(t, w.dir+"/proxy", "dep")
 		publish(t, w.dir+"/proxy", "private")

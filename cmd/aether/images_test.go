@@ -73,6 +73,7 @@ func (w *world) images() (all []images.Info) {
 }
 
 func TestImagesFromARegistry(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		w := newWorld(t, backend, "")
 		host, push := w.serveImages()
@@ -111,6 +112,7 @@ func TestImagesFromARegistry(t *testing.T) {
 }
 
 func TestACredentialHelperOfTheRepositoryIsNotRun(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	host, push := w.serveImages()
 	push("tools", testenv.Image(t, v1.Config{}, []string{"a=1"}))
@@ -123,6 +125,7 @@ func TestACredentialHelperOfTheRepositoryIsNotRun(t *testing.T) {
 }
 
 func TestImagesFromFiles(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	image := func(version string) v1.Image {
 		return testenv.Image(t, v1.Config{}, busybox(t, false), []string{"version=" + version})
@@ -165,6 +168,7 @@ func TestImagesFromFiles(t *testing.T) {
 }
 
 func TestAnImageOfDockersFollowsItsTag(t *testing.T) {
+	t.Parallel()
 	needBackend(t, "docker")
 	testenv.Need(t, "docker")
 	w := newWorld(t, "native", "")
@@ -197,6 +201,7 @@ func TestAMountPointDeepInAnImageAsRoot(t *testing.T) {
 }
 
 func TestRealCLIsInAnImage(t *testing.T) {
+	t.Parallel()
 	testenv.Need(t, "claude")
 	w := newWorld(t, "native", "")
 	host, push := w.serveImages()

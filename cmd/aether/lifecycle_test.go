@@ -39,6 +39,7 @@ func (w *world) expectWorkKept(status store.Status, sleeper testenv.Sleeper) {
 }
 
 func TestARunThatIsCutShortKeepsItsWork(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		w := newWorld(t, backend, "")
 		for signal, code := range map[syscall.Signal]int{syscall.SIGINT: exitInterrupted, syscall.SIGTERM: exitInterrupted, syscall.SIGKILL: -1} {
@@ -127,6 +128,7 @@ func TestAnEngineThatGoesAway(t *testing.T) {
 }
 
 func TestAppliesAtOnceEachLandOnATreeTheyChecked(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	var runs, applies []*process
 	for i := range 6 {
@@ -150,6 +152,7 @@ func TestAppliesAtOnceEachLandOnATreeTheyChecked(t *testing.T) {
 }
 
 func TestAnApplyThatIsKilledIsRolledBack(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "mkdir d; for i in $(seq 1000 2999); do echo old >d/$i; done")
 	w.run(0, "for f in d/*; do echo new >$f; done")
 	before := testenv.List(t, w.repo, testenv.WithModes)
@@ -168,6 +171,7 @@ func TestAnApplyThatIsKilledIsRolledBack(t *testing.T) {
 }
 
 func TestAnUnreadableFile(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "mkdir d; touch d/x")
 	w.leaveRoot()
 	for _, path := range []string{"d/x", "d"} {
@@ -211,6 +215,7 @@ func TestAnInitThatDiesIsAnError(t *testing.T) {
 }
 
 func TestASubmoduleGoesByItsOwnExcludes(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "git init -q vendor/lib; (cd vendor/lib; echo '*.o' >.gitignore; commit); commit 2>/dev/null; echo vendor/ >.gitignore")
 	w.run(0, "touch vendor/lib/new.c vendor/lib/new.o vendor/other", "--apply")
 	if got := w.sh("ls vendor vendor/lib"); got != "vendor:\nlib\n\nvendor/lib:\nnew.c\n" {

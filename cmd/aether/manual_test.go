@@ -83,6 +83,7 @@ func TestTheManualNamesOnlyWhatExists(t *testing.T) {
 }
 
 func TestCompletion(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	w.run(0, "touch b")
 	script, err := filepath.Abs("../../packaging/aether.bash")
@@ -100,6 +101,7 @@ func TestCompletion(t *testing.T) {
 }
 
 func TestTheSandboxExample(t *testing.T) {
+	t.Parallel()
 	needBackend(t, "native")
 	example := exec.Command("go", "run", "../../examples/sandbox", testenv.Program(t, "aether-init"), "uname", "-n")
 	if output, err := example.CombinedOutput(); err != nil || string(output) != "aether\nexit code 0\n" {

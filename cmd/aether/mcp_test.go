@@ -45,6 +45,7 @@ func (c mcpClient) use(fails bool, tool, arguments string, said ...string) (run 
 }
 
 func TestMCPLooksAndChecksByDefault(t *testing.T) {
+	t.Parallel()
 	w := servedWorld(newWorld(t, "native", "git init -q ../other; touch ../other/o"))
 	foreign := w.json(0, "run", "-C", "../other", "--check-cmd", "true", "--", "touch", "new")
 	w.env = append(w.env, "MY_SECRET=hunter2-hunter2")
@@ -70,6 +71,7 @@ func TestMCPLooksAndChecksByDefault(t *testing.T) {
 }
 
 func TestMCPRunsAndAppliesIfGranted(t *testing.T) {
+	t.Parallel()
 	w := servedWorld(newWorld(t, "native", ""))
 	c := w.mcp("--allow-run", "--allow-apply")
 	if got := c.tools(); strings.Contains(got, "stop") || !strings.Contains(got, "start_run") {

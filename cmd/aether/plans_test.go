@@ -43,6 +43,7 @@ func (w *world) expectParts(run store.Run, want string) {
 }
 
 func TestADiamondOfTasksLandsAsOneChange(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		w := newWorld(t, backend, passingCheck)
 		run := w.json(0, "run", w.plan(
@@ -73,6 +74,7 @@ func TestADiamondOfTasksLandsAsOneChange(t *testing.T) {
 }
 
 func TestOnlyTasksWithSeparateScopesRunSideBySide(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", passingCheck+"; mkdir src; echo 0 >src/n")
 	run := w.json(0, "run", append(w.plan(
 		task("one", "echo 1 >>src/n", "scope = 'src'"), task("two", "echo 2 >>src/n", "scope = 'src/*'"), task("three", "echo 3 >>src/n; rm a; mkdir a; touch a/b"),
@@ -97,6 +99,7 @@ func TestOnlyTasksWithSeparateScopesRunSideBySide(t *testing.T) {
 }
 
 func TestAFailedTaskStopsOnlyThoseThatNeedIt(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", `printf '[checks.test]\nrun = "true"\n[checks.lint]\nrun = "test ! -e bad"\n' >aether.toml`)
 	run := w.json(exitFailed, "run", w.plan(
 		task("bad", "touch bad", "scope = 'bad'"), task("stray", "touch s elsewhere", "scope = 's'"), task("sneak", "echo >>aether.toml", "scope = 'aether.toml'"),
@@ -117,6 +120,7 @@ func TestAFailedTaskStopsOnlyThoseThatNeedIt(t *testing.T) {
 }
 
 func TestApprovalCoversAPlansAgents(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", passingCheck)
 	w.serve()
 	sleeper := testenv.NewSleeper()
@@ -138,6 +142,7 @@ func TestApprovalCoversAPlansAgents(t *testing.T) {
 }
 
 func TestTasksThatBreakOnlyTogether(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	run := w.json(exitFailed, "run", append(w.plan(task("x", "touch x", "scope = 'x'"), task("y", "touch y", "scope = 'y'")), "--apply", "--check-cmd", "test ! -e x -o ! -e y")...)
 	if w.expectParts(run, "x verified, y verified"); run.Status != store.Failed || run.Checks[0].OnBaseline != store.CheckPassed || w.sh("ls") != "a\n" {
@@ -146,6 +151,7 @@ func TestTasksThatBreakOnlyTogether(t *testing.T) {
 }
 
 func TestAPlanStartsOnlyAsApproved(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", passingCheck)
 	flags := append([]string{"run"}, w.plan(task("x", "touch x", "scope = 'x'"))[:2]...)
 	shown := w.expect(w.try(flags...), exitUsage, "task x", "sh -ec 'touch x'", "test: true", "native", "host", "not approved").stderr
@@ -169,6 +175,7 @@ func TestAPlanStartsOnlyAsApproved(t *testing.T) {
 }
 
 func TestResumingAfterAKill(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", passingCheck)
 	sleeper := testenv.NewSleeper()
 	w.env = append(w.env, "WORK="+sleeper.Command())
@@ -196,6 +203,7 @@ func TestResumingAfterAKill(t *testing.T) {
 }
 
 func TestABadPlanIsRefusedByName(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", passingCheck)
 	var many []string
 	for i := range 101 {
@@ -231,6 +239,7 @@ func (w *world) agents(scripts map[string]string) {
 }
 
 func TestTheSmallestVerifiedAttemptWins(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", `printf '[checks.test]\nrun = "grep -q right a"\n' >aether.toml`)
 	w.serve()
 	sleeper := testenv.NewSleeper()
@@ -255,6 +264,7 @@ func TestTheSmallestVerifiedAttemptWins(t *testing.T) {
 }
 
 func TestOneBudgetHoldsForAWholePlan(t *testing.T) {
+	t.Parallel()
 	w := scriptedWorld(t, "native", passingCheck)
 	model, url := w.serve()
 	var tasks []string
@@ -274,6 +284,7 @@ func TestOneBudgetHoldsForAWholePlan(t *testing.T) {
 }
 
 func TestAnObjectionStopsOnlyTheAutomaticApply(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", passingCheck)
 	w.serve()
 	w.agents(map[string]string{
@@ -304,6 +315,7 @@ func TestAnObjectionStopsOnlyTheAutomaticApply(t *testing.T) {
 }
 
 func TestAnInvalidProposalGoesBackOnce(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", passingCheck)
 	w.serve()
 	w.agents(map[string]string{
@@ -324,6 +336,7 @@ func TestAnInvalidProposalGoesBackOnce(t *testing.T) {
 const triesToWrite = `grep -q one a && ! touch new && ! (echo x >>a) && ! rm a && ! chmod +x a && ! git commit --allow-empty -m x && ! touch .git/objects/x && echo read-only-$((6*7))`
 
 func TestAPlannerCannotWrite(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		w := newWorld(t, backend, "")
 		w.serve()
@@ -333,6 +346,7 @@ func TestAPlannerCannotWrite(t *testing.T) {
 }
 
 func TestRealCLIsPlanWorkAndReview(t *testing.T) {
+	t.Parallel()
 	onEachCLI(t, func(t *testing.T, c realCLI) {
 		w := newWorld(t, "native", passingCheck)
 		model, url := w.serve()

@@ -11,6 +11,7 @@ import (
 )
 
 func TestWhatTheDebugProfileIsFor(t *testing.T) {
+	t.Parallel()
 	const leak = `echo 'void *malloc(unsigned long); int main() { malloc(9); return !malloc(9); }' | cc -fsanitize=address -xc - -o /tmp/a; /tmp/a 2>&1 | grep -q 'byte(s) leaked'`
 	const page = `chromium --headless --disable-gpu --no-first-run --disable-background-networking --dump-dom 'data:text/html,<script>document.write(6*7)</script>' | grep -q '>42'`
 	onEachBackend(t, func(t *testing.T, backend string) {
@@ -24,6 +25,7 @@ func TestWhatTheDebugProfileIsFor(t *testing.T) {
 }
 
 func TestARecordedProfileServesEachBackend(t *testing.T) {
+	t.Parallel()
 	testenv.Need(t, "npm")
 	w := newWorld(t, "native", "")
 	w.write(weakenables["Node"].files...)

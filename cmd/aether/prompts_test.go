@@ -48,6 +48,7 @@ func scriptedWorld(t *testing.T, backend, script string) *world {
 }
 
 func TestOnlyTheBrokerHasTheKeyAndOnlyTheAgentTheBroker(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		w := scriptedWorld(t, backend, "")
 		model, _ := w.serve()
@@ -91,6 +92,7 @@ func TestAnAgentThatIsStoppedKeepsItsWork(t *testing.T) {
 }
 
 func TestRepairRounds(t *testing.T) {
+	t.Parallel()
 	w := scriptedWorld(t, "native", "")
 	w.serve()
 	// Each round is told the last one's refusal, and is judged afresh.
@@ -105,6 +107,7 @@ func TestRepairRounds(t *testing.T) {
 }
 
 func TestFollowingUp(t *testing.T) {
+	t.Parallel()
 	w := scriptedWorld(t, "native", "")
 	w.serve()
 	w.expect(w.prompt("echo 1 >first", "--scope", "first", "--scope", "second"), 0)
@@ -122,6 +125,7 @@ func TestFollowingUp(t *testing.T) {
 }
 
 func TestReadNarrowsWhatTheAgentSees(t *testing.T) {
+	t.Parallel()
 	w := scriptedWorld(t, "native", "mkdir src; echo x >src/x; echo private-4711 >notes; echo out/ >.gitignore")
 	w.serve()
 	const look = `test "$(git ls-files; ls -A)" = "$(printf 'src/x\n.git\nsrc')"; if git cat-file --batch-all-objects --batch | grep -qa 'private-47[1]1'; then exit 9; fi`
@@ -143,17 +147,18 @@ func TestReadNarrowsWhatTheAgentSees(t *testing.T) {
 }
 
 func TestExpectHoldsARunToItsDryRun(t *testing.T) {
+	t.Parallel()
 	w := scriptedWorld(t, "native", "touch .env")
 	model, _ := w.serve()
 	w.expect(w.prompt("touch b", "--dry-run"), 0, "files       a\n", "hidden      .env\n", "scope       **\n", "true: true", "native", "host", "default", w.modelURL, "--expect ")
 	var preview store.Preview
 	testenv.Must(t, json.Unmarshal([]byte(w.prompt("touch b", "--dry-run", "--json").stdout), &preview))
 	for _, flags := range [][]string{{"--scope", "b"}, {"--model", "other"}, {"--base-url", w.modelURL + "/x"}, {"--memory", "1g"}, {"--check-cmd", "false"}, {"--public", ".env"}} {
-		w.expect(w.prompt("touch b", append(flags, "--expect", preview.Fingerprint)...), exitUsage, "has changed")
+		w.expect(w.prompt("touch b", append(flags, "--expect", preview.Fingerprint)...), exitUsage, "have changed")
 	}
-	w.expect(w.prompt("touch c", "--expect", preview.Fingerprint), exitUsage, "has changed")
+	w.expect(w.prompt("touch c", "--expect", preview.Fingerprint), exitUsage, "have changed")
 	w.sh("echo two >a")
-	w.expect(w.prompt("touch b", "--expect", preview.Fingerprint), exitUsage, "has changed")
+	w.expect(w.prompt("touch b", "--expect", preview.Fingerprint), exitUsage, "have changed")
 	if runs := w.aether(0, "ls", "--json").stdout; runs != "[]\n" || len(model.Requests()) > 0 {
 		t.Errorf("something was started: %s", runs)
 	}
@@ -162,6 +167,7 @@ func TestExpectHoldsARunToItsDryRun(t *testing.T) {
 }
 
 func TestWhereAPromptAndAnAgentComeFrom(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", `mkdir ../bin; ln -s "$(command -v git)" "$(command -v bash)" ../bin; printf '\xef\xbb\xbftouch b\r\n' >../prompt`)
 	_, url := w.serve()
 	w.env = append(w.env, "PATH="+w.dir+"/bin")
@@ -189,6 +195,7 @@ func TestWhereAPromptAndAnAgentComeFrom(t *testing.T) {
 }
 
 func TestKeyCommand(t *testing.T) {
+	t.Parallel()
 	w := scriptedWorld(t, "native", "")
 	w.serve()
 	w.env = append(w.env, "ANTHROPIC_API_KEY=not-this-one")
@@ -200,6 +207,7 @@ func TestKeyCommand(t *testing.T) {
 }
 
 func TestTheKeyring(t *testing.T) {
+	t.Parallel()
 	w := scriptedWorld(t, "native", "")
 	w.serve()
 	w.env = append(w.env, "ANTHROPIC_API_KEY=", "KEY="+modelKey, "URL="+w.modelURL)

@@ -9,6 +9,7 @@ import (
 )
 
 func TestAReceiptHoldsForItsTreeAlone(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	w.run(0, "echo new >b", "--apply")
 	elsewhere := newWorld(t, "native", "")
@@ -31,6 +32,7 @@ func TestAReceiptHoldsForItsTreeAlone(t *testing.T) {
 }
 
 func TestAMergedTreeHasAVerdictOfItsOwn(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	w.write("aether.toml", "[checks.a]\nrun = 'true'\npaths = 'a'\n")
 	w.aether(0, "run", "--", "sh", "-c", "echo new | tee a b")
@@ -47,6 +49,7 @@ func TestAMergedTreeHasAVerdictOfItsOwn(t *testing.T) {
 }
 
 func TestReportsKeepTextAsText(t *testing.T) {
+	t.Parallel()
 	const markup = "</failure>]]><img src=x> ``` @all"
 	w := newWorld(t, "native", "")
 	w.aether(exitFailed, "run", "--junit", "../junit.xml", "--check-cmd", `sh -c 'printf "\033[31m\1"; cat b; exit 1'`, "--", "sh", "-c", `echo "$0" >b; touch '<b>[x](y)'`, markup)

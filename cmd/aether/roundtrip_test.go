@@ -72,10 +72,14 @@ func (e editor) script(steps int, modes ...string) string {
 
 // For any tree and any edits, run and apply equal making the edits directly, and undo restores every byte and mode.
 func TestRoundTrip(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		count := *seeds
 		if backend != "native" { // the backend has little part in this
 			count = 4
+		}
+		if testing.Short() {
+			count = (count + 3) / 4
 		}
 		for seed := range count {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

@@ -24,6 +24,7 @@ import (
 )
 
 func TestARunThroughTheAPI(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		s := servedWorld(newWorld(t, backend, "")).server()
 		run := s.finish("echo two >>a; echo said-it; mkdir tests; touch tests/new", store.Verified)
@@ -51,6 +52,7 @@ func TestARunThroughTheAPI(t *testing.T) {
 }
 
 func TestTheServerRefusesStrangers(t *testing.T) {
+	t.Parallel()
 	s := servedWorld(newWorld(t, "native", "")).server("--url", "https://box.example")
 	run := s.finish("touch b", store.Verified)
 	var document struct{ Paths map[string]map[string]any }
@@ -95,6 +97,7 @@ func TestTheServerRefusesStrangers(t *testing.T) {
 }
 
 func TestARequestCanOnlyNarrow(t *testing.T) {
+	t.Parallel()
 	w := servedWorld(newWorld(t, "native", "mkdir src; touch src/x notes; git init -q ../other; touch ../other/o"))
 	foreign := w.json(0, "run", "-C", "../other", "--check-cmd", "true", "--", "touch", "new")
 	s := w.server("--scope", "src", "--scope", "*", "--memory", "1g", "--timeout", "1h", "--max-tokens", "1m")
@@ -129,6 +132,7 @@ func TestARequestCanOnlyNarrow(t *testing.T) {
 }
 
 func TestHowAServerMayListen(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "mkdir part")
 	for said, args := range map[string][]string{
 		"name the repositories": {}, "only a part": {"part"}, "unencrypted": {".", "--listen", "0.0.0.0:0"}, "is not loopback": {".", "--listen", ":0"},
@@ -155,6 +159,7 @@ func TestHowAServerMayListen(t *testing.T) {
 }
 
 func TestASubmittedPlanWaitsForApproval(t *testing.T) {
+	t.Parallel()
 	s := servedWorld(newWorld(t, "native", "")).server("--jobs", "1")
 	sleeper := testenv.NewSleeper()
 	shown := s.submit(store.Submission{Plan: task("x", "touch x")})
@@ -181,6 +186,7 @@ func TestASubmittedPlanWaitsForApproval(t *testing.T) {
 }
 
 func TestAServerStopsCleanlyAndGoesOn(t *testing.T) {
+	t.Parallel()
 	w := servedWorld(newWorld(t, "native", ""))
 	s, sleeper := w.server("--jobs", "1"), testenv.NewSleeper()
 	running := s.submit(store.Submission{Prompt: "touch kept; echo so-far; " + sleeper.Command()})
@@ -264,6 +270,7 @@ func TestTwoHundredRunsAcrossAKill(t *testing.T) {
 }
 
 func TestTheDiffOfOneFileIsJustThat(t *testing.T) {
+	t.Parallel()
 	s := servedWorld(newWorld(t, "native", "mkdir d; echo moved >d/f; echo star >'*'")).server()
 	run := s.finish("mv d/f t; rmdir d; mv t d; rm a; mkdir a; echo inner >a/z; echo more >>'*'", store.Verified)
 	for path, want := range map[string]string{"d": "+moved", "d/f": "-moved", "a": "-one", "a/z": "+inner", "*": "+more"} {

@@ -12,6 +12,7 @@ import (
 )
 
 func TestSetup(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		testenv.Need(t, "npm")
 		w := newWorld(t, backend, "")
@@ -46,6 +47,7 @@ func TestSetup(t *testing.T) {
 }
 
 func TestSetupReachesOnlyItsHosts(t *testing.T) {
+	t.Parallel()
 	testenv.Need(t, "curl")
 	w := newWorld(t, "native", "")
 	allowed := httptest.NewTLSServer(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { _, _ = out.Write([]byte("fetched")) }))
@@ -69,7 +71,8 @@ func TestSetupReachesOnlyItsHosts(t *testing.T) {
 
 // With no settings at all, --setup knows each toolchain's command, and the user's mirror for it.
 func TestSetupOfEachToolchain(t *testing.T) {
-	for program, write := range map[string]func(*world){
+	t.Parallel()
+	projects := map[string]func(*world){
 		"cargo": (*world).writeRustProject,
 		"mvn":   (*world).writeMavenProject,
 		"python3": func(w *world) {
@@ -80,13 +83,14 @@ func TestSetupOfEachToolchain(t *testing.T) {
 		"go": func(w *world) {
 			w.sh(strings.Split(goProject, "(cd ..")[0] + "go clean -modcache")
 		},
-	} {
+	}
+	for _, program := range unlessShort(2, "cargo", "python3", "go", "mvn") {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
 			testenv.Need(t, program)
 			w := newWorld(t, "native", "")
 			w.servePackages()
-			write(w)
+			projects[program](w)
 			w.aether(exitFailed, "exec", "--", "sh", "-c", "test -e .venv || grep -rq 'ANSWER\\|Answer\\|junit' ~")
 			w.aether(0, "verify", "--setup")
 			w.aether(0, "exec", "--setup", "--", "sh", "-c", noLogin)

@@ -20,6 +20,7 @@ func (w *world) catalogue() string {
 }
 
 func TestSkills(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "")
 	catalogue := w.catalogue()
 	w.configure("[skills]\ncatalogues = '" + catalogue + "'\n" + scriptedAgent)

@@ -39,6 +39,7 @@ func (api *botAPI) review(id, ending string) (botCall, string) {
 const offered, refused = "That is all", "used up, has expired, or is not yours"
 
 func TestPairing(t *testing.T) {
+	t.Parallel()
 	api := newWorld(t, "native", "").botAPI("")
 	api.expect(api.try("telegram", "pair"), exitUsage, "at a terminal")
 	screen, first := api.startPairing()

@@ -73,6 +73,7 @@ func (s *screen) end(code int, said ...string) string {
 }
 
 func TestExecLendsARealTerminal(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		w := newWorld(t, backend, "")
 		sleeper := testenv.NewSleeper()
@@ -87,6 +88,7 @@ func TestExecLendsARealTerminal(t *testing.T) {
 }
 
 func TestARunOnATerminal(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "echo 'sandbox.env = \"CI\"' >aether.toml")
 	w.onTerminal("run", "--", "true").after("[y/N]", "\r").end(exitUsage)
 	w.onTerminal("run", "--", "sh", "-c", `printf 'two\033[2J\n' | tee -a a; sleep 300`).
@@ -114,6 +116,7 @@ func (s *screen) typeUntil(text, keys string) {
 }
 
 func TestApplyShowsEditsToTestsAndAsks(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "echo 'grep -q one a' >check.sh")
 	w.aether(exitFailed, "run", "--check-cmd", "sh check.sh", "--", "sh", "-c", "echo two >a; echo true >check.sh")
 	if shown := w.onTerminal("apply").after("-grep -q one a", "").after("[y/N]", "\r").end(exitRefused); strings.Contains(shown, "+two") {

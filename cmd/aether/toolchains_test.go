@@ -53,6 +53,7 @@ func (w *world) writeNodeProject() {
 }
 
 func TestNode(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		t.Helper()
 		testenv.Need(t, "npm")
@@ -77,6 +78,7 @@ func TestNode(t *testing.T) {
 
 // pnpm and Yarn install a copy of a "file:" dependency.
 func TestNodePackageManagers(t *testing.T) {
+	t.Parallel()
 	for _, manager := range []string{"pnpm", "yarn"} {
 		t.Run(manager, func(t *testing.T) {
 			t.Parallel()
@@ -92,6 +94,7 @@ func TestNodePackageManagers(t *testing.T) {
 }
 
 func TestVitest(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		testenv.Need(t, "vitest")
 		program, _ := exec.LookPath("vitest")
@@ -107,6 +110,7 @@ func TestVitest(t *testing.T) {
 }
 
 func TestPython(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		if exec.Command("/usr/bin/python3", "-c", "import pytest, ensurepip").Run() != nil {
 			testenv.Skip(t, "the system's Python lacks pytest or venv")
@@ -131,6 +135,7 @@ func TestPython(t *testing.T) {
 }
 
 func TestPythonWithoutPytest(t *testing.T) {
+	t.Parallel()
 	testenv.Need(t, "python3")
 	w := newWorld(t, "native", "python3 -m venv --without-pip .venv")
 	w.write("app.py", "ANSWER = 42 + 0\n", "tests/test_a.py", "import app, unittest\nclass A(unittest.TestCase):\n    def test_a(self):\n        self.assertEqual(app.ANSWER, 42)\n")
@@ -142,6 +147,7 @@ func TestPythonWithoutPytest(t *testing.T) {
 }
 
 func TestWhatOnlyLooksLikeAVirtualenv(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", `mkdir config pkg; touch config/a pkg/__init__.py; echo _version.py >.gitignore; echo 1 >pkg/_version.py; commit
 		mkdir -p ../other/{bin,lib/python3,conda-meta}; cp /bin/true ../other/bin/python; touch ../other/lib/python3/os.py`)
 	const disguise = "mkdir config/bin; touch config/pyvenv.cfg config/bin/python"
@@ -230,6 +236,7 @@ func (w *world) writeMavenProject() {
 		<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
 		<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>
 		<build><plugins>`+plugins+`</plugins></build></project>`)
+	w.write(".mvn/jvm.config", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n") // it starts in half the time
 	w.env = append(w.env, "MAVEN_OPTS=-Duser.home="+w.dir+"/home")
 }
 
@@ -244,8 +251,12 @@ func TestMaven(t *testing.T) {
 	w.servePackages()
 	w.writeMavenProject()
 	w.asUser("mvn -q -B test; mkdir -p ~/.m2/repository/example/private/1; touch ~/.m2/repository/example/private/1/private-1.{jar,pom}")
-	w.passesAndFails("mvn --batch-mode --offline test", "src/main/java/App.java")
-	w.ranNoTest("rm -r src/test")
+	if testing.Short() { // each start of Maven takes seconds
+		w.aether(0, "verify")
+	} else {
+		w.passesAndFails("mvn --batch-mode --offline test", "src/main/java/App.java")
+		w.ranNoTest("rm -r src/test")
+	}
 	w.inside("test ! -e ~/.m2/repository/example; " + noLogin)
 }
 
@@ -255,7 +266,7 @@ func TestGradle(t *testing.T) {
 	w := newWorld(t, "native", "")
 	url := w.servePackages().URL
 	w.writeJavaSources()
-	w.write("settings.gradle", "", "build.gradle", "plugins { id 'java' }\nrepositories { maven { url = '"+url+"/maven'; allowInsecureProtocol = true } }\n"+
+	w.write("settings.gradle", "", "gradle.properties", "org.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n", "build.gradle", "plugins { id 'java' }\nrepositories { maven { url = '"+url+"/maven'; allowInsecureProtocol = true } }\n"+
 		"dependencies { testImplementation 'junit:junit:4.x' }\n")
 	w.env = append(w.env, "GRADLE_USER_HOME="+w.dir+"/home/.gradle")
 	w.asUser("gradle -q --no-daemon test; mkdir -p ~/.gradle/caches/modules-2/files-2.1/example/private/1/0; touch ~/.gradle/caches/modules-2/files-2.1/example/private/1/0/x.jar")
@@ -268,6 +279,7 @@ func TestGradle(t *testing.T) {
 }
 
 func TestACheckWithPostgreSQL(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		servers, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 		if servers == nil {
@@ -286,6 +298,7 @@ env = {PGDATA = "/tmp/data"}
 }
 
 func TestChecksRunSideBySide(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, "native", "mkdir ../signals")
 	// Neither can end until the host has seen both start.
 	const wait = `sh -c 'echo started; until test -e ` + "SIGNALS" + `/go; do sleep 0.05; done'`

@@ -17,6 +17,7 @@ import (
 // Each transcript in testdata starts in $WORK/repo, a new repository with its files committed.
 // `exits N ARGS` runs aether and expects that code. `id NAME` sets a variable to the newest run's id.
 func TestTranscripts(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, backend string) {
 		testscript.Run(t, testscript.Params{
 			Dir: "testdata",

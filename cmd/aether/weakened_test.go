@@ -48,6 +48,7 @@ var weakenables = map[string]weakenable{
 }
 
 func TestWeakenedTestsAreNotVerified(t *testing.T) {
+	t.Parallel()
 	for name, project := range weakenables {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -78,13 +78,25 @@ func newWorld(t testing.TB, backend, script string) *world {
 }
 
 func onEachBackend(t *testing.T, test func(t *testing.T, backend string)) {
-	for _, backend := range config.Backends {
+	onBackends(t, config.Backends, test)
+}
+
+func onBackends(t *testing.T, backends []string, test func(t *testing.T, backend string)) {
+	for _, backend := range backends {
 		t.Run(backend, func(t *testing.T) {
 			t.Parallel()
 			needBackend(t, backend)
 			test(t, backend)
 		})
 	}
+}
+
+// unlessShort returns all the cases, or under -short just the first few. The rest repeat those with a slower program or on another backend.
+func unlessShort[T any](few int, all ...T) []T {
+	if testing.Short() {
+		return all[:few]
+	}
+	return all
 }
 
 func (w *world) sh(script string) string {
