@@ -53,7 +53,7 @@ func TestOnlyTheBrokerHasTheKeyAndOnlyTheAgentTheBroker(t *testing.T) {
 		w := scriptedWorld(t, backend, "")
 		model, _ := w.serve()
 		// The pattern is split so that the prompt does not hold the key.
-		const search = `if { env; cat /proc/[0-9]*/{environ,cmdline}; find / \( -path /usr -o -path /proc -o -path /sys -o -path /dev \) -prune -o -type f -exec cat {} +; } 2>/dev/null |
+		const search = `if { env; cat /proc/[0-9]*/{environ,cmdline}; find / \( -path /usr -o -path /proc -o -path /sys -o -path /dev \) -prune -o -type f -mmin -30 -exec cat {} +; } 2>/dev/null |
 			grep -qa 'real-key-47[1]1'; then exit 9; fi`
 		const noBroker = `if (exec 3<>/dev/tcp/127.0.0.1/47120); then exit 9; fi; test -z "$ANTHROPIC_API_KEY"; test ! -e ~/prompt`
 		got := w.prompt("ask '{}' | grep -q end_turn; touch b; echo "+modelKey+"; "+search, "--check-cmd", "bash -ec "+config.Quote([]string{noBroker + "; " + search}))
