@@ -6,10 +6,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"aether/internal/lazy"
+
+	"golang.org/x/sync/errgroup"
 
 	"aether/internal/pattern"
 	"aether/internal/tree"
@@ -121,16 +125,28 @@ func (j *judgement) protected(ctx context.Context, before, after *view) error {
 }
 
 // protectedOnHost finds the protected paths in the tree's folders, ignored ones such as a private .envrc among them.
-func (j *judgement) protectedOnHost() (found []string) {
-	for _, folder := range j.from.Folders {
-		entries, _ := os.ReadDir(filepath.Join(j.workspace.Root, folder.Path)) // it may have gone since
-		for _, entry := range entries {
-			if !entry.Type().IsRegular() && len(protectionsByName(entry.Name())) > 0 {
-				found = append(found, path.Join(folder.Path, entry.Name()))
+func (j *judgement) protectedOnHost() []string {
+	found := make([][]string, len(j.from.Folders))
+	var readers errgroup.Group
+	readers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, folder := range j.from.Folders {
+		readers.Go(func() error {
+			opened, err := os.OpenFile(filepath.Join(j.workspace.Root, folder.Path), os.O_RDONLY|syscall.O_DIRECTORY, 0)
+			if err != nil { // it may have gone since
+				return nil
 			}
-		}
+			defer opened.Close()
+			entries, _ := opened.ReadDir(-1)
+			for _, entry := range entries {
+				if !entry.Type().IsRegular() && len(protectionsByName(entry.Name())) > 0 {
+					found[i] = append(found[i], path.Join(folder.Path, entry.Name()))
+				}
+			}
+			return nil
+		})
 	}
-	return found
+	_ = readers.Wait()
+	return slices.Sorted(slices.Values(slices.Concat(found...)))
 }
 
 // tracer guards all that some paths lead to, in one view.

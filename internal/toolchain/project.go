@@ -34,39 +34,35 @@ type Project struct {
 	Tracks func(path string) bool
 	Image  *images.Image // nil for the host's programs
 
-	err               error // the first from Read
-	byName, byPattern map[string][]string
-	contents          map[string][]byte
-	kit               *Kit
-	found             *installs
-	environments      []environment // the user's own, once they are known
+	err          error    // the first from Read
+	names        []string // of the tree's files, in its order
+	byPattern    map[string][]string
+	contents     map[string][]byte
+	kit          *Kit
+	found        *installs
+	environments []environment // the user's own, once they are known
 }
 
 // named lists the project's own files whose name matches one of the patterns.
 func (p *Project) named(patterns ...string) (paths []string) {
-	if p.byName == nil {
-		p.byName, p.byPattern = map[string][]string{}, map[string][]string{}
-		for _, file := range p.Tree.Files {
-			if name := path.Base(file.Path); !strings.Contains("/"+file.Path, "/node_modules/") {
-				p.byName[name] = append(p.byName[name], file.Path)
-			}
+	if p.byPattern == nil {
+		p.names, p.byPattern = make([]string, len(p.Tree.Files)), map[string][]string{}
+		for i, file := range p.Tree.Files {
+			p.names[i] = file.Path[strings.LastIndexByte(file.Path, '/')+1:]
 		}
 	}
 	for _, pattern := range patterns {
-		if !strings.Contains(pattern, "*") {
-			paths = append(paths, p.byName[pattern]...)
-			continue
-		}
-		if _, ok := p.byPattern[pattern]; !ok {
-			p.byPattern[pattern] = nil
-			for name, list := range p.byName {
-				if matchesName(pattern, name) {
-					p.byPattern[pattern] = append(p.byPattern[pattern], list...)
+		found, isKnown := p.byPattern[pattern]
+		start, end, hasStar := strings.Cut(pattern, "*")
+		for i := 0; i < len(p.names) && !isKnown; i++ {
+			name := p.names[i]
+			if name == pattern || hasStar && hasEnds(name, start, end) {
+				if file := p.Tree.Files[i].Path; !strings.HasPrefix(file, "node_modules/") && !strings.Contains(file, "/node_modules/") {
+					found = append(found, file)
 				}
 			}
-			slices.Sort(p.byPattern[pattern])
 		}
-		paths = append(paths, p.byPattern[pattern]...)
+		p.byPattern[pattern], paths = found, append(paths, found...)
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
@@ -75,7 +71,11 @@ func (p *Project) named(patterns ...string) (paths []string) {
 // matchesName takes a pattern with at most one star.
 func matchesName(pattern, name string) bool {
 	start, end, hasStar := strings.Cut(pattern, "*")
-	return name == pattern || hasStar && len(name) >= len(start)+len(end) && strings.HasPrefix(name, start) && strings.HasSuffix(name, end)
+	return name == pattern || hasStar && hasEnds(name, start, end)
+}
+
+func hasEnds(name, start, end string) bool {
+	return len(name) >= len(start)+len(end) && strings.HasPrefix(name, start) && strings.HasSuffix(name, end)
 }
 
 // foldersWith lists the folders that hold such a file.

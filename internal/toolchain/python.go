@@ -38,7 +38,9 @@ func python() toolchain {
 
 // requirementFolders lists the files in folders that are called requirements.
 func (p *Project) requirementFolders() []string {
-	return slices.DeleteFunc(p.named("*.txt"), func(file string) bool { return path.Base(path.Dir(file)) != "requirements" })
+	return slices.DeleteFunc(p.named("*.txt"), func(file string) bool {
+		return !strings.Contains(file, "requirements/") || path.Base(path.Dir(file)) != "requirements"
+	})
 }
 
 func equipPython(p *Project, kit *Kit) {
