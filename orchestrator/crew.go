@@ -177,7 +177,7 @@ type partObserver struct {
 }
 
 func (o partObserver) Step(title string) func(bool, string) {
-	o.onStep(title)
+	o.onStep(map[bool]string{true: "at work", false: title}[title == "agent"])
 	return func(bool, string) {}
 }
 

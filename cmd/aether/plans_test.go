@@ -214,6 +214,7 @@ func TestABadPlanIsRefusedByName(t *testing.T) {
 		"cycle: a needs a":                           {task("a", "true", "needs = 'a'")},
 		`no task called "bulid"; the nearest is "bu`: {task("build", "true"), task("b", "true", "needs = 'bulid'")},
 		`no check called "tset"`:                     {task("a", "true", "checks = 'tset'")},
+		"take out the lines of":                      {"```toml", task("a", "true"), "```"},
 		"has no task":                                {"# nothing"},
 		"more than 100":                              many,
 		"either prompt or run":                       {task("a", "true", "prompt = 'x'")},

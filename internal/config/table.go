@@ -46,6 +46,10 @@ func syntaxHint(line string, err error) string {
 	switch {
 	case strings.ContainsFunc(line, func(r rune) bool { return r > unicode.MaxASCII }):
 		return ""
+	case strings.HasPrefix(line, "```"):
+		return "take out the lines of ``` that came with it"
+	case strings.Contains(strings.TrimSuffix(line, "\r"), "\r"):
+		return "its lines end in a bare CR; save it with LF or CRLF"
 	case strings.Contains(err.Error(), "already"):
 		return "a table or a key may be given only once"
 	case strings.HasPrefix(strings.TrimSpace(line), "["):
