@@ -43,7 +43,7 @@ type Project struct {
 	environments []environment // the user's own, once they are known
 }
 
-// named lists the project's own files whose name matches one of the patterns.
+// named lists the project's own files whose name matches one of the patterns. Each has at most one star.
 func (p *Project) named(patterns ...string) (paths []string) {
 	if p.byPattern == nil {
 		p.names, p.byPattern = make([]string, len(p.Tree.Files)), map[string][]string{}
@@ -66,12 +66,6 @@ func (p *Project) named(patterns ...string) (paths []string) {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
-}
-
-// matchesName takes a pattern with at most one star.
-func matchesName(pattern, name string) bool {
-	start, end, hasStar := strings.Cut(pattern, "*")
-	return name == pattern || hasStar && hasEnds(name, start, end)
 }
 
 func hasEnds(name, start, end string) bool {
