@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"aether/internal/config"
 	"aether/internal/report"
@@ -88,9 +91,28 @@ func (b *browser) click(selector string) *browser {
 	return b.do(chromedp.MouseClickXY(x, y))
 }
 
+// press sends each key's text with its keydown, so that a page which cancels the one cancels the other, as with a keyboard.
+// chromedp.KeyEvent sends them apart, and a shortcut's letter may then land in the form that it opened.
+func (b *browser) press(keys string) *browser {
+	b.Helper()
+	return b.do(chromedp.Func(func(ctx context.Context, tab *chromedp.Target) error {
+		for _, key := range keys {
+			events := kb.Encode(key)
+			down, up := *events[0], *events[len(events)-1]
+			down.Text = events[1].Text
+			for _, event := range []input.DispatchKeyEventParams{down, up} {
+				if _, err := cdp.Call(ctx, tab, input.DispatchKeyEvent, event); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}))
+}
+
 func (b *browser) enter(selector, keys string) *browser {
 	b.Helper()
-	return b.click(selector).do(chromedp.KeyEvent(keys))
+	return b.click(selector).press(keys)
 }
 
 func (b *browser) open(address string) *browser {
@@ -122,7 +144,7 @@ func TestTheConsoleFromSubmitToUndo(t *testing.T) {
 	w := servedWorld(newWorld(t, "native", ""))
 	w.sh("mkdir ../signals")
 	w.sh(`sed -i '1a sandbox.mounts = "` + w.dir + `/signals"' ../state/config.toml`)
-	b := w.server().browser().sees("no runs yet").do(chromedp.KeyEvent("n")).sees("New run", "-e bad").shoot("form")
+	b := w.server().browser().sees("no runs yet").press("n").sees("New run", "-e bad").shoot("form")
 	script := fmt.Sprintf(`printf '<script>faults.push(2)</script>\n\342\200\256x\n' | tee '%s'; until test -e %s/signals/go; do sleep 0.05; done`, markup, w.dir)
 	b.enter("textarea", script).click("form .primary").sees("running", "under way").shoot("running")
 	b.click(".tabs a:nth-child(3)").sees("<script>faults.push(2)</script>\n", "Following").shoot("logs")
@@ -136,9 +158,9 @@ func TestTheConsoleFromSubmitToUndo(t *testing.T) {
 
 	w.aether(0, "undo")
 	b.click("#undo").click("#confirm").sees("changed since it was shown", "undone")
-	b.click("#apply").do(chromedp.KeyEvent("\t\r")).sees("applied").click("#undo").click("#confirm").sees("undone")
+	b.click("#apply").press("\t\r").sees("applied").click("#undo").click("#confirm").sees("undone")
 	w.sh("test ! -e '" + markup + "'")
-	b.do(chromedp.KeyEvent("r")).sees("Any status", "undone").do(chromedp.KeyEvent("j\r")).sees("Decisions", "127.0.0.1 (web)")
+	b.press("r").sees("Any status", "undone").press("j\r").sees("Decisions", "127.0.0.1 (web)")
 }
 
 const limiter = `package limit
