@@ -29,6 +29,8 @@ type Cache struct {
 	// ByMTime says that the toolchain takes a source for unchanged if it is not newer than what was built from it.
 	// The parts of such a cache belong together, so each check fills its own.
 	ByMTime bool
+	// WholeSeconds says that it sees no finer difference between mtimes.
+	WholeSeconds bool
 	// Exclusive says that the cache holds a check's options too, so no other check may start from it.
 	Exclusive bool
 	// Minor says that the cache saves too little for checks to be run just to fill it.
@@ -194,11 +196,19 @@ func Earliest(generations []*Generation, file tree.File) (earliest int64, differ
 		case built.File == file && !g.unsettled: // it may have been raised for an older fill, whose output is still there
 			earliest = max(earliest, built.Stamp.MTime)
 		default:
-			nextSecond := time.Unix(0, built.Stamp.MTime).Truncate(time.Second).Add(time.Second) // Python compares whole seconds
-			earliest, differs = max(earliest, g.filled+1, nextSecond.UnixNano()), true
+			earliest, differs = max(earliest, g.filled+1, g.tickAfter(built.Stamp.MTime)), true
 		}
 	}
 	return earliest, differs
+}
+
+// tickAfter returns the next mtime that the toolchain tells from this one. A second later may lie in the future, where make would build the file again and again.
+func (c Cache) tickAfter(mtime int64) int64 {
+	tick := time.Millisecond
+	if c.WholeSeconds {
+		tick = time.Second
+	}
+	return time.Unix(0, mtime).Truncate(tick).Add(tick).UnixNano()
 }
 
 // Gone lists the files that the generation was built from, and that t lacks.

@@ -49,7 +49,7 @@ func equipPython(p *Project, kit *Kit) {
 	}
 	const cache = "/.aether/cache/python"
 	kit.Env, kit.OfflineEnv = append(kit.Env, "PIP_DISABLE_PIP_VERSION_CHECK=1"), append(kit.OfflineEnv, "PIP_RETRIES=0", "UV_OFFLINE=1", "UV_NO_SYNC=1")
-	kit.Caches = append(kit.Caches, buildcache.Cache{Target: cache, Env: []string{"PYTHONPYCACHEPREFIX=" + cache}, ByMTime: true})
+	kit.Caches = append(kit.Caches, buildcache.Cache{Target: cache, Env: []string{"PYTHONPYCACHEPREFIX=" + cache}, ByMTime: true, WholeSeconds: true})
 }
 
 func pythonSuites(p *Project) (suites []suite) {
