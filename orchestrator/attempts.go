@@ -17,18 +17,21 @@ func (a *assignment) compete(ctx context.Context) (store.Status, error) {
 	return a.withCrew(ctx, "attempts", parts, a.task.Jobs, func(c *crew) (store.Status, error) {
 		racing, stop := context.WithCancel(ctx)
 		defer stop()
-		runs := make([]*Run, len(parts))
+		runs, failures := make([]*Run, len(parts)), make([]error, len(parts))
 		var all sync.WaitGroup
 		for i := range parts {
 			d := duty{a.settings, Task{Command: a.task.Command, Prompt: a.task.Prompt, Continue: a.task.Continue}, a.start, a.order, a.place.Folder}
 			d.settings.Agent = d.settings.Agent.For(parts[i].Agent)
 			all.Go(func() {
-				if runs[i] = c.perform(racing, i, d); runs[i] != nil && runs[i].Status == store.Verified && a.task.First {
+				if runs[i], failures[i] = c.perform(racing, i, d); runs[i] != nil && runs[i].Status == store.Verified && a.task.First {
 					stop()
 				}
 			})
 		}
 		all.Wait()
+		if err := errors.Join(failures...); err != nil {
+			return "", err
+		}
 		best := -1
 		for i, run := range runs {
 			if run != nil && (best < 0 || compareAttempts(parts[i], parts[best]) < 0) {

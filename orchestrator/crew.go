@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"aether/internal/config"
+	"aether/internal/git"
 	"aether/internal/store"
 	"aether/internal/tree"
 )
@@ -101,37 +102,35 @@ type duty struct {
 	folder   string
 }
 
-// perform carries out part i as an ordinary run. It returns nil if that could not start.
-func (c *crew) perform(ctx context.Context, i int, d duty) *Run {
+// perform carries out part i as an ordinary run, which is nil if it could not start. The part's record says how it ended; the error is only for a change that could not be measured.
+func (c *crew) perform(ctx context.Context, i int, d duty) (run *Run, err error) {
 	name := c.parts[i].Name
-	run, err := c.launch(ctx, i, d)
-	var files, lines, binaries int
-	if run != nil && !run.Candidate.IsZero() && run.Candidate != d.start.ID {
-		counts, countErr := c.workspace.Store.LineCounts(context.WithoutCancel(ctx), d.start.ID, run.Candidate)
+	run, launchErr := c.launch(ctx, i, d)
+	if run == nil {
+		c.save(ctx, i, func(part *store.Part) {
+			if part.Status, part.Note = store.Skipped, ""; !errors.Is(launchErr, context.Canceled) {
+				part.Status, part.Note = store.Errored, launchErr.Error()
+			}
+		})
+		return nil, nil
+	}
+	var counts map[string]git.LineCount
+	if !run.Candidate.IsZero() && run.Candidate != d.start.ID {
+		if counts, err = c.workspace.Store.LineCounts(context.WithoutCancel(ctx), d.start.ID, run.Candidate); err != nil {
+			err = fmt.Errorf("measure the change of %s: %w", name, err)
+		}
+	}
+	c.save(ctx, i, func(part *store.Part) {
+		part.Status, part.Note, part.DurationMS = run.Status, troubleOf(run), run.DurationMS
+		part.Agent, part.Tokens, part.Files = run.Agent.Name, cmp.Or(run.Usage, run.Agent.Usage).Tokens(), len(counts)
 		for _, count := range counts {
-			if lines += count.Added + count.Deleted; count.Binary {
-				binaries++
+			if part.Lines += count.Added + count.Deleted; count.Binary {
+				part.Binaries++
 			}
 		}
-		files, err = len(counts), errors.Join(err, countErr)
-	}
-	var status store.Status
-	c.save(ctx, i, func(part *store.Part) {
-		switch part.Note, part.Files, part.Lines, part.Binaries = "", files, lines, binaries; {
-		case run != nil:
-			part.Status, part.Note, part.DurationMS = run.Status, troubleOf(run), run.DurationMS
-			part.Agent, part.Tokens = run.Agent.Name, cmp.Or(run.Usage, run.Agent.Usage).Tokens()
-		case errors.Is(err, context.Canceled):
-			part.Status = store.Skipped
-		default:
-			part.Status, part.Note = store.Errored, err.Error()
-		}
-		status = part.Status
 	})
-	if run != nil {
-		c.observer.Ended(name, time.Duration(run.DurationMS)*time.Millisecond, status == store.Verified || status == store.Unchanged, string(status))
-	}
-	return run
+	c.observer.Ended(name, time.Duration(run.DurationMS)*time.Millisecond, run.Status == store.Verified || run.Status == store.Unchanged, string(run.Status))
+	return run, err
 }
 
 func (c *crew) launch(ctx context.Context, i int, d duty) (*Run, error) {

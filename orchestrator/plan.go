@@ -172,6 +172,7 @@ func (s *schedule) runTasks(ctx context.Context) (failure error) {
 	type ending struct {
 		i   int
 		run *Run
+		err error
 	}
 	ended, running := make(chan ending), 0
 	for {
@@ -182,7 +183,10 @@ func (s *schedule) runTasks(ctx context.Context) (failure error) {
 			var d duty
 			if d, failure = s.dutyOf(ctx, i); failure == nil {
 				s.started[i], running = true, running+1
-				go func() { ended <- ending{i, s.perform(ctx, i, d)} }()
+				go func() {
+					run, err := s.perform(ctx, i, d)
+					ended <- ending{i, run, err}
+				}()
 			}
 		}
 		if running == 0 {
@@ -190,7 +194,7 @@ func (s *schedule) runTasks(ctx context.Context) (failure error) {
 		}
 		e := <-ended
 		s.started[e.i], running = false, running-1
-		failure = errors.Join(failure, s.accept(context.WithoutCancel(ctx), e.i, e.run))
+		failure = errors.Join(failure, e.err, s.accept(context.WithoutCancel(ctx), e.i, e.run))
 	}
 	for i, task := range s.plan.Tasks {
 		if _, started := s.started[i]; !started {

@@ -264,6 +264,21 @@ func TestTheSmallestVerifiedAttemptWins(t *testing.T) {
 	w.expectParts(w.json(0, "show", run.Tasks[0].ID), "attempt 1 verified, attempt 2 verified, attempt 3 verified")
 }
 
+func TestAnAttemptThatCannotBeMeasuredDoesNotWin(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "native", "mkdir ../bin ../counted")
+	// This git counts the lines of a change for the attempt's own record, and fails when they are counted again to rank it.
+	w.write("../bin/git", fmt.Sprintf(`#!/bin/sh
+case "$*" in *--numstat*) /bin/mkdir "%s/counted/$(echo "$*" | /usr/bin/cksum)" || exit 1;; esac
+exec %s "$@"`, w.dir, strings.TrimSpace(w.sh("command -v git"))))
+	w.sh("chmod +x ../bin/git")
+	w.env = append(w.env, "PATH="+w.dir+"/bin:"+os.Getenv("PATH"))
+	run := w.json(exitError, "run", "--attempts", "2", "--check-cmd", "true", "--", "sh", "-c", "cat /proc/sys/kernel/random/uuid >a")
+	if w.expectParts(run, "attempt 1 verified, attempt 2 verified"); run.BestAttempt != "" || !strings.Contains(run.Error, "measure the change of attempt 1") {
+		t.Errorf("got %+v", run)
+	}
+}
+
 func TestOneBudgetHoldsForAWholePlan(t *testing.T) {
 	t.Parallel()
 	w := scriptedWorld(t, "native", passingCheck)
