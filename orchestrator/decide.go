@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"aether/internal/config"
 	"aether/internal/problem"
 	"aether/internal/report"
 	"aether/internal/runlog"
@@ -36,14 +37,7 @@ var ErrStale = problem.New(problem.Refused, "it has changed since it was shown")
 
 // Dossier reads a run as it now is. Its fingerprint is for the Run in it, so that is the one to show.
 func (o *Orchestrator) Dossier(ctx context.Context, id string) (dossier Dossier, err error) {
-	db, err := o.store(ctx)
-	if err != nil {
-		return dossier, err
-	}
-	run, err := db.Get(ctx, id)
-	if err == nil {
-		err = o.refreshParts(ctx, run)
-	}
+	run, err := o.get(ctx, id)
 	if err != nil {
 		return dossier, err
 	}
@@ -57,7 +51,7 @@ func (o *Orchestrator) Dossier(ctx context.Context, id string) (dossier Dossier,
 	if dossier.ChecksLeftOut = settings.ChecksLeftOut(); err != nil {
 		return dossier, err
 	} else if dossier.Decisions, err = o.db.Decisions(ctx, run.ID); err == nil {
-		dossier.Fingerprint, err = o.fingerprint(ctx, run)
+		dossier.Fingerprint, err = fingerprintOf(run, settings)
 	}
 	return dossier, err
 }
@@ -76,20 +70,15 @@ func actionsOn(run *Run) []store.Action {
 	return nil
 }
 
-// fingerprint covers a run's record and its settings, and so its plan, scope, model, change and evidence.
+// fingerprintOf covers a run's record and its settings, and so its plan, scope, model, change and evidence.
 // A run under way moves all the time, and can only be stopped; its fingerprint holds until it ends.
-func (o *Orchestrator) fingerprint(ctx context.Context, run *Run) (string, error) {
-	covered := []any{run.ID}
-	if run.Status != store.Queued && run.Status != store.Running {
-		settings, err := o.db.Settings(ctx, run.ID)
-		if err != nil {
-			return "", err
-		}
-		own := *run
-		own.Tasks, own.Attempts = nil, nil // each has a fingerprint of its own
-		covered = []any{own, settings, run.WrittenAt.UnixNano()}
+func fingerprintOf(run *Run, settings config.Settings) (string, error) {
+	if run.Status == store.Queued || run.Status == store.Running {
+		return digestOf([]any{run.ID})
 	}
-	return digestOf(covered)
+	own := *run
+	own.Tasks, own.Attempts = nil, nil // each has a fingerprint of its own
+	return digestOf([]any{own, settings, run.WrittenAt.UnixNano()})
 }
 
 // Decide applies, undoes or stops a run, and records that with it. It returns the run as it now is; after a refused apply, with the Merge that failed, if any.
@@ -134,7 +123,11 @@ func (o *Orchestrator) decide(ctx context.Context, shown *Run, d Decision, act f
 	if run, err = o.db.Get(ctx, shown.ID); err != nil {
 		return nil, err
 	}
-	current, err := o.fingerprint(ctx, run)
+	settings, err := o.db.Settings(ctx, run.ID)
+	if err != nil {
+		return nil, err
+	}
+	current, err := fingerprintOf(run, settings)
 	if err != nil {
 		return nil, err
 	} else if d.Front == CommandLine {

@@ -25,13 +25,14 @@ func (o *Orchestrator) Entries(ctx context.Context, dir string, query store.Quer
 	}
 	entries, err := db.Entries(ctx, query)
 	for i, entry := range entries {
-		if len(entry.Parts) > 0 {
-			runs, err := o.query(ctx, "", store.Query{IDPrefix: entry.ID})
-			if entries[i].Parts = nil; err != nil {
-				return nil, err
-			} else if runs != nil {
-				entries[i].Parts = runs[0].Parts()
-			}
+		if len(entry.Parts) == 0 {
+			continue
+		}
+		entries[i].Parts = nil
+		if run, err := o.get(ctx, entry.ID); err == nil {
+			entries[i].Parts = run.Parts()
+		} else if !errors.Is(err, store.ErrRemoved) {
+			return nil, err
 		}
 	}
 	return entries, err
@@ -57,6 +58,19 @@ func (o *Orchestrator) query(ctx context.Context, dir string, query store.Query)
 		err = o.refreshParts(ctx, runs[i])
 	}
 	return runs, err
+}
+
+// get returns the run with exactly this id.
+func (o *Orchestrator) get(ctx context.Context, id string) (*Run, error) {
+	db, err := o.store(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run, err := db.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return run, o.refreshParts(ctx, run)
 }
 
 // refreshParts has a run's parts say how they stand now: one may have been applied, or have outlived the run's last save.

@@ -1,8 +1,8 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,13 +46,11 @@ var ErrNotServed = problem.New(problem.Usage, "is not served here")
 
 // Get returns the run with this id, if it belongs to one of the repositories.
 func (s *Served) Get(ctx context.Context, id string) (*Run, error) {
-	runs, err := s.o.query(ctx, "", store.Query{Repositories: s.Repositories, IDPrefix: cmp.Or(id, "?"), Limit: 1})
-	if err != nil {
-		return nil, err
-	} else if runs == nil || runs[0].ID != id {
+	run, err := s.o.get(ctx, id)
+	if errors.Is(err, store.ErrRemoved) || err == nil && !slices.Contains(s.Repositories, run.Repository) {
 		return nil, fmt.Errorf("a run %.20q %w", id, ErrNotServed)
 	}
-	return runs[0], nil
+	return run, err
 }
 
 // Entries lists the runs that a query picks in one of the repositories, or in all if that is "".

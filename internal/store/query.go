@@ -59,6 +59,10 @@ func anys[T any](values []T) (all []any) {
 // Runs returns the runs that a query picks.
 func (s *Store) Runs(ctx context.Context, query Query) ([]*Run, error) {
 	clauses, values := query.clauses()
+	return s.read(ctx, clauses, values)
+}
+
+func (s *Store) read(ctx context.Context, clauses string, values []any) ([]*Run, error) {
 	return collect(ctx, s, "SELECT repository, record, coalesce(applied_at, 0) FROM runs"+clauses, values, func(rows *sql.Rows, into **Run) error {
 		var repository string
 		var record []byte

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"aether/internal/config"
@@ -72,18 +71,12 @@ func (s *Store) Claim(ctx context.Context, run *Run, settings config.Settings, o
 }
 
 func (s *Store) advance(ctx context.Context, run *Run, from Status, assignments string, values ...any) error {
-	record, err := json.Marshal(run)
-	if err != nil {
-		return err
-	} else if !run.Status.IsPending() { // the prompt is not redacted
+	if !run.Status.IsPending() { // the prompt is not redacted
 		assignments += ", submission = NULL"
 	}
-	values = append(append([]any{run.Status, record}, values...), run.ID, from)
-	result, err := s.db.ExecContext(context.WithoutCancel(ctx), "UPDATE runs SET status = ?, record = ?"+assignments+" WHERE id = ? AND status = ?", values...)
-	if err != nil {
-		return wrap("record run "+run.ID, err)
-	} else if changed, err := result.RowsAffected(); changed != 1 {
-		return errors.Join(ErrMoved, err)
+	stored, err := s.update(context.WithoutCancel(ctx), run, from, assignments, values...)
+	if err == nil && !stored {
+		return ErrMoved
 	}
-	return nil
+	return err
 }

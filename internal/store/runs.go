@@ -54,20 +54,30 @@ func wrap(step string, err error) error {
 }
 
 // Save stores a run's new state.
-func (s *Store) Save(ctx context.Context, run *Run) error { return s.update(ctx, run, "") }
+func (s *Store) Save(ctx context.Context, run *Run) error {
+	_, err := s.update(ctx, run, "", "")
+	return err
+}
 
 // Commit is Save for an apply or undo, and in the same step records its token. After an undo, plan is nil.
 func (s *Store) Commit(ctx context.Context, run *Run, token string, plan []byte) error {
-	return s.update(ctx, run, ", token = ?, plan = ?, applied_at = ?", token, plan, time.Now().UnixNano())
+	_, err := s.update(ctx, run, "", ", token = ?, plan = ?, applied_at = ?", token, plan, time.Now().UnixNano())
+	return err
 }
 
-func (s *Store) update(ctx context.Context, run *Run, assignments string, values ...any) error {
+// update stores a run and some further columns, if its stored status is from, or from is "".
+func (s *Store) update(ctx context.Context, run *Run, from Status, assignments string, values ...any) (stored bool, err error) {
 	record, err := json.Marshal(run)
-	if err == nil {
-		values = append(append([]any{run.Status, record, run.Receipt}, values...), run.ID)
-		_, err = s.db.ExecContext(ctx, "UPDATE runs SET status = ?, record = ?, receipt = coalesce(?, receipt)"+assignments+" WHERE id = ?", values...)
+	if err != nil {
+		return false, err
 	}
-	return wrap("record run "+run.ID, err)
+	values = slices.Concat([]any{run.Status, record, run.Receipt}, values, []any{run.ID, from})
+	result, err := s.db.ExecContext(ctx, "UPDATE runs SET status = ?, record = ?, receipt = coalesce(?, receipt)"+assignments+" WHERE id = ? AND ? IN ('', status)", values...)
+	if err != nil {
+		return false, wrap("record run "+run.ID, err)
+	}
+	changed, err := result.RowsAffected()
+	return changed == 1, err
 }
 
 // Committed reports whether Commit has recorded a token.
@@ -152,10 +162,10 @@ var ErrRemoved = problem.New(problem.Usage, "has been removed")
 
 // Get returns the run with exactly this id.
 func (s *Store) Get(ctx context.Context, id string) (*Run, error) {
-	runs, err := s.Runs(ctx, Query{IDPrefix: id})
+	runs, err := s.read(ctx, " WHERE id = ?", []any{id})
 	if err != nil {
 		return nil, err
-	} else if len(runs) != 1 {
+	} else if runs == nil {
 		return nil, fmt.Errorf("run %s %w", id, ErrRemoved)
 	}
 	return runs[0], nil
