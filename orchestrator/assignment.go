@@ -49,7 +49,7 @@ func (o *Orchestrator) assign(ctx context.Context, request Request, task Task) (
 	if err != nil {
 		return nil, err
 	} else if task.Resume == nil {
-		j.settings.SetupCandidate = request.Flags.Setup // what the user agreed to for one change does not cover the next
+		j.settings.SetupCandidate = j.settings.SetupCandidate && request.Flags.Setup // what the user agreed to for one change does not cover the next
 	}
 	start, err := j.startingTree(ctx, task.Continue)
 	if err != nil {

@@ -52,7 +52,8 @@ func (j *job) detect(ctx context.Context, checksToo bool) error {
 	}
 	if settings.SetupCandidate && settings.Setup.Run == nil {
 		if settings.Setup.Run = found.Setup; found.Setup == nil {
-			return problem.New(problem.Usage, "--setup: aether cannot tell how this project's dependencies are installed").Hint("say so under [setup] in %s", config.FileName)
+			settings.SetupCandidate = false
+			j.notef("--setup found nothing to install; if there is something, say how under [setup] in %s", config.FileName)
 		}
 	}
 	return nil
