@@ -38,7 +38,7 @@ func (b *Backend) Held(context.Context) ([]string, error) { return nil, nil }
 func checkLimits(limits sandbox.Limits) error {
 	if limits.CPUs > 0 && !cgroup.Available("cpu") {
 		return problem.New(problem.Internal, "a CPU limit needs a cgroup, and this user cannot make one").
-			Hint("drop the limit, use the docker backend, or run under `systemd-run --user --scope` with the cpu controller delegated")
+			Hint("drop the limit, use the docker backend, or put `systemd-run --user --scope -p Delegate=yes` before the command")
 	}
 	return nil
 }
