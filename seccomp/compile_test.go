@@ -23,7 +23,7 @@ type call struct {
 
 var tables = map[string]map[specs.Arch]*arch.Info{
 	"amd64": {"": arch.X86_64, specs.ArchX86: arch.I386, specs.ArchX32: arch.X32},
-	"arm64": {"": arch.AARCH64, specs.ArchARM: arch.ARM},
+	"arm64": {"": aarch64, specs.ArchARM: arch.ARM},
 }
 
 // plainReading is the package comment as code. It shares nothing with the compiler.
@@ -78,7 +78,7 @@ func argumentsMatch(tests []specs.LinuxSeccompArg, c call) bool {
 	for _, test := range tests {
 		repeated, seen[test.Index] = repeated || seen[test.Index], true
 		got, value, second := c.args[test.Index], test.Value, test.ValueTwo
-		if c.table != arch.X86_64 && c.table != arch.AARCH64 {
+		if c.table != arch.X86_64 && c.table != aarch64 {
 			got, value, second = got&math.MaxUint32, value&math.MaxUint32, second&math.MaxUint32
 		}
 		if map[specs.LinuxSeccompOperator]bool{
@@ -121,7 +121,7 @@ func interpret(t fataler, profile *Profile, goarch string) func(call) uint32 {
 	}
 }
 
-var allTables = []*arch.Info{arch.X86_64, arch.I386, arch.X32, arch.AARCH64, arch.ARM}
+var allTables = []*arch.Info{arch.X86_64, arch.I386, arch.X32, aarch64, arch.ARM}
 
 func TestRealProfilesMatchAPlainReading(t *testing.T) {
 	ours, err := Default()
@@ -190,6 +190,25 @@ func TestRandomProfilesMatchAPlainReading(t *testing.T) {
 			}
 		}
 	})
+}
+
+// x86-64 has every call that arm64 has, so a name that only arm64 knows is a slip, and no profile would allow that call.
+func TestARM64GetsTheCallsThatAMD64Does(t *testing.T) {
+	profile, _ := Default()
+	onARM, onAMD := interpret(t, profile, "arm64"), interpret(t, profile, "amd64")
+	for number, name := range aarch64.SyscallNumbers {
+		if number == 244 || number >= 403 && number <= 423 { // the table also has a placeholder, and the calls for 64-bit times on 32-bit CPUs
+			continue
+		}
+		twin, known := arch.X86_64.SyscallNames[name]
+		if !known || onARM(call{table: aarch64, number: number}) != onAMD(call{table: arch.X86_64, number: twin}) {
+			t.Errorf("%s fares otherwise on arm64", name)
+		}
+	}
+	const newfstatat = 79
+	if onARM(call{table: aarch64, number: newfstatat}) != unix.SECCOMP_RET_ALLOW {
+		t.Error("stat is denied on arm64")
+	}
 }
 
 func TestDefaultIsTighterThanDockers(t *testing.T) {
