@@ -81,7 +81,8 @@ func (p *Project) pythonSuite(dir string, tests []string) suite {
 	installed := p.sitePackages(environment)
 	hasPytest := slices.ContainsFunc(installed, func(site site) bool { return exists(site.source, "pytest") })
 	switch {
-	case p.mentionsPytest(dir, tests) || hasPytest && !p.has(dir, "manage.py"):
+	// A pytest of the system's says nothing about the project, and set-up's virtualenv would lack it.
+	case p.mentionsPytest(dir, tests) || hasPytest && environment != nil && !p.has(dir, "manage.py"):
 		s.Args, s.Runner, s.lacksDependencies = []string{"python3", "-m", "pytest"}, "pytest", !hasPytest
 		// Django's name for them, which pytest passes over unless it is told.
 		if slices.ContainsFunc(tests, func(file string) bool { return path.Base(file) == "tests.py" }) && p.has(dir, "manage.py") && !p.configures(dir, "python_files") {

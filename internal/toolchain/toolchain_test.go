@@ -71,6 +71,20 @@ func TestDetect(t *testing.T) {
 	}
 }
 
+func TestOnlyTheProjectsOwnPytestDisplacesUnittest(t *testing.T) {
+	home := testenv.Dir(t)
+	testenv.Shell(t, home, `mkdir -p bare py/bin py/lib/python3/site-packages/pytest; cp /bin/true py/bin/python3; touch py/lib/python3/os.py
+		mkdir own; cp -r py own/.venv; touch own/.venv/pyvenv.cfg; ln -s /bin/true own/.venv/bin/python`)
+	t.Setenv("VIRTUAL_ENV", "")
+	t.Setenv("PATH", home+"/py/bin")
+	for root, want := range map[string]string{"bare": "python3 -m unittest discover", "own": "python3 -m pytest"} {
+		found, err := project(home+"/"+root, ".", "test_a.py=import unittest").Detect(false)
+		if err != nil || found.Checks[0].Command() != want {
+			t.Errorf("%s: got %+v, %v", root, found.Checks, err)
+		}
+	}
+}
+
 // machine has each version manager's layout. Every shim would leave a trace if it were run.
 const machine = `
 shim() { mkdir -p $1; for name in ${@:2}; do echo "touch $PWD/ran" >$1/$name; chmod +x $1/$name; done; }
