@@ -11,6 +11,9 @@ import (
 
 const processInterval = 200 * time.Millisecond
 
+// soonReached is a limit that a command can reach while this process waits for a CPU.
+const soonReached = 1024
+
 // awaitProcessesOver returns once the sandbox has more than limit processes and threads.
 // The kernel only makes a fork fail, and would leave a fork bomb to burn on.
 func awaitProcessesOver(limit int64) {
@@ -22,7 +25,7 @@ func awaitProcessesOver(limit int64) {
 }
 
 // keepThreads leaves the runtime some idle threads, as it dies if it cannot make one.
-func keepThreads() {
+var keepThreads = sync.OnceFunc(func() {
 	const spare = 8
 	var locked sync.WaitGroup
 	locked.Add(spare)
@@ -35,7 +38,7 @@ func keepThreads() {
 		}()
 	}
 	locked.Wait()
-}
+})
 
 func hasProcessesOver(limit int64) bool {
 	proc, err := os.Open("/proc")

@@ -39,6 +39,9 @@ func serve() error {
 	defer wire.CloseAll(lock)
 	defer killAll()
 
+	if request.Processes > 0 && request.Processes < soonReached {
+		keepThreads()
+	}
 	ends, err := startCommand(launcher, request)
 	if err != nil {
 		return errors.Join(err, conn.Send(wire.Started{Refusal: err.Error()}))

@@ -30,6 +30,10 @@ func processLimit(h *harness) {
 		exit, _ := h.run(spec)
 		h.equal(script, exit.Exceeded, want)
 	}
+	// PID 1 would die for want of a thread if the command could take the last before it has its spare ones.
+	spec := h.spec("threads=(/proc/1/task/*); test ${#threads[@]} -gt 8")
+	spec.Limits.Processes = 64
+	h.succeed(spec)
 }
 
 // cpuLimit accepts a refusal, but not a limit that is ignored. Load can only lower the time used.
