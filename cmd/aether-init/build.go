@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -15,7 +16,7 @@ import (
 // build does an OCI runtime's work in the namespaces that the native backend made:
 // it sets up the spec's root, gives up every privilege and becomes the spec's process.
 func build() error {
-	// Aether may not know the spec yet, so what needs none comes first.
+	// Aether may not know the spec yet, so what needs none comes first. The ids are mapped by the time that it comes.
 	if err := setUpLoopback(); err != nil {
 		return err
 	}
@@ -74,7 +75,11 @@ func setUpLoopback() error {
 }
 
 // probe tries what restricted user namespaces, and containers around aether, refuse.
+// It begins when its input ends, as its ids are mapped by then.
 func probe() error {
+	if _, err := io.Copy(io.Discard, os.Stdin); err != nil {
+		return err
+	}
 	if err := detachMounts(); err != nil {
 		return err
 	}

@@ -83,16 +83,7 @@ func mapOwnIDs(uid, gid int) error {
 	if uid == 0 {
 		return errors.New("it runs as uid 0")
 	}
-	for _, setting := range [][2]string{
-		{"setgroups", "deny"},
-		{"uid_map", fmt.Sprintf("%d %d 1", uid, uid)},
-		{"gid_map", fmt.Sprintf("%d %d 1", gid, gid)},
-	} {
-		if err := os.WriteFile("/proc/self/"+setting[0], []byte(setting[1]), 0); err != nil {
-			return err
-		}
-	}
-	return nil
+	return wire.MapIDs("self", uid, gid, false)
 }
 
 // isUnplugged reports whether this process is in a user namespace such as unplug makes.

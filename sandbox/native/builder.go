@@ -43,7 +43,7 @@ func startBuilder(cmd *exec.Cmd, group *cgroup.Group) (*builder, error) {
 	const roomForFiles = 500
 	cmd.ExtraFiles, cmd.Stderr = make([]*os.File, roomForFiles), &output
 	cmd.ExtraFiles[0], cmd.ExtraFiles[roomForFiles-1] = peer, peer
-	if err := cmd.Start(); err != nil {
+	if err := startMapped(cmd); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package native
 import (
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -37,22 +38,34 @@ func limitProcesses(spec *specs.Spec) {
 	}
 }
 
-// command returns aether-init in a new user namespace, and these others.
-// The only ids mapped are the sandbox's, each to itself.
+// command returns aether-init in a new user namespace, and these others. Start it with startMapped.
 func (b *Backend) command(mode string, namespaces []specs.LinuxNamespace) *exec.Cmd {
-	uid, gid := sandbox.User()
+	// Go shares memory with a child until its exec, except one in a new user namespace, for whose ids the parent has
+	// to run. Here those are mapped afterwards. A true fork would cost a fault for every page that aether then writes.
+	const sharingMemory = unix.CLONE_VFORK | unix.CLONE_VM
 	cmd := exec.Command(b.initPath, mode)
 	cmd.Env = wire.InitEnv
 	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:                 unix.CLONE_NEWUSER,
-		UidMappings:                []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
-		GidMappings:                []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
-		GidMappingsEnableSetgroups: os.Geteuid() == 0,
-		AmbientCaps:                builderCapabilities,
-		Setsid:                     true, // away from the user's terminal and its signals
+		Cloneflags:  unix.CLONE_NEWUSER | sharingMemory,
+		AmbientCaps: builderCapabilities,
+		Setsid:      true, // away from the user's terminal and its signals
 	}
 	for _, namespace := range namespaces {
 		cmd.SysProcAttr.Cloneflags |= cloneFlags[namespace.Type]
 	}
 	return cmd
+}
+
+// startMapped starts a command, and maps the sandbox's ids in its user namespace. It must wait for word of that.
+func startMapped(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	uid, gid := sandbox.User()
+	err := wire.MapIDs(strconv.Itoa(cmd.Process.Pid), uid, gid, os.Geteuid() == 0)
+	if err != nil {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait() // it has been killed
+	}
+	return err
 }

@@ -55,9 +55,26 @@ func (b *Backend) Probe(_ context.Context, limits sandbox.Limits) error {
 	if err := checkLimits(limits); err != nil {
 		return err
 	}
+	if err := b.tryNamespaces(); err != nil {
+		return problem.New(problem.Internal, "cannot use a user namespace: %w", err).Hint("%s", namespaceRemedy())
+	}
+	return nil
+}
+
+func (b *Backend) tryNamespaces() error {
 	cmd := b.command(wire.ModeProbe, []specs.LinuxNamespace{{Type: specs.MountNamespace}, {Type: specs.PIDNamespace}})
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return problem.New(problem.Internal, "cannot use a user namespace: %w", failure(err, output)).Hint("%s", namespaceRemedy())
+	var output bytes.Buffer
+	cmd.Stderr = &output
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	if err := startMapped(cmd); err != nil {
+		return err
+	}
+	_ = input.Close() // it may go on
+	if err := cmd.Wait(); err != nil {
+		return failure(err, output.Bytes())
 	}
 	return nil
 }
