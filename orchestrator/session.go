@@ -11,6 +11,7 @@ import (
 	"aether/internal/agent/conversation"
 	"aether/internal/config"
 	"aether/internal/phrase"
+	"aether/internal/repo/checkout"
 	"aether/internal/repo/placeholder"
 	"aether/internal/repo/snapshot"
 	"aether/internal/repo/tree"
@@ -96,8 +97,8 @@ func openSession(
 	if err := s.takeBaseline(ctx, request); err != nil {
 		return nil, err
 	}
-	if purpose != toLook { // not sooner, as a fork into new namespaces holds up the snapshot's git
-		s.sandboxes.executor.PrepareSandbox(s.op.area.dir.Owner())
+	if purpose == toRun && request.Work.HasOwnAgent() { // not sooner: a large tree's snapshot keeps all processors busy
+		s.sandboxes.executor.PrepareCheckout(ctx, s.op.area.dir.Owner(), checkout.Sealed, s.baseline.ID)
 	}
 	return s, completeSettings(ctx, s)
 }
@@ -152,6 +153,7 @@ func (s *session) startSandboxes(ctx context.Context, work run.Work, purpose pur
 		return err
 	}
 	if purpose != toLook {
+		s.sandboxes.executor.PrepareSandbox(s.op.area.dir.Owner())
 		s.sandboxes.executor.PrepareImage()
 	}
 	s.account = broker.NewAccount(s.settings.Agent.Budget)
@@ -162,8 +164,11 @@ func (s *session) startSandboxes(ctx context.Context, work run.Work, purpose pur
 			work.Rebase = false
 		}
 		loadKeys(ctx, s, work)
+		if work.HasOwnAgent() {
+			s.sandboxes.executor.PrepareCheckout(ctx, s.op.area.dir.Owner(), checkout.Writable, tree.ID{})
+		}
 	case toVerify, toExec:
-		s.sandboxes.executor.Prefetch(ctx, s.op.area.dir.Owner())
+		s.sandboxes.executor.PrepareCheckout(ctx, s.op.area.dir.Owner(), checkout.Sealed, tree.ID{})
 	}
 	return nil
 }

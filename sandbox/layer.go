@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -39,12 +38,7 @@ func NewEmptyLayer(dir string) (*Layer, error) {
 
 // HoldsOverlays reports whether an overlay's upper folder can be on dir's filesystem.
 func HoldsOverlays(dir string) bool {
-	able := []uint32{
-		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC,
-		unix.F2FS_SUPER_MAGIC, unix.BCACHEFS_SUPER_MAGIC, unix.TMPFS_MAGIC,
-	}
-	var stat unix.Statfs_t
-	return unix.Statfs(dir, &stat) == nil && slices.Contains(able, uint32(stat.Type)) &&
+	return files.IsOrdinaryFilesystem(dir) &&
 		unix.Setxattr(dir, "user.aether", []byte("y"), 0) == nil // tmpfs gained user attributes in Linux 6.6
 }
 

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -68,4 +69,15 @@ func SyncFilesystem(path string) error {
 		return err
 	}
 	return errors.Join(os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd()))), file.Close())
+}
+
+// IsOrdinaryFilesystem reports whether path is on one of Linux's own filesystems, on a disk or in memory.
+// Those have exact ctimes, and can hold an overlay's changes.
+func IsOrdinaryFilesystem(path string) bool {
+	ordinary := []uint32{
+		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC,
+		unix.F2FS_SUPER_MAGIC, unix.BCACHEFS_SUPER_MAGIC, unix.TMPFS_MAGIC,
+	}
+	var stat unix.Statfs_t
+	return unix.Statfs(path, &stat) == nil && slices.Contains(ordinary, uint32(stat.Type))
 }

@@ -31,13 +31,19 @@ type Project struct {
 	Image  *images.Image // nil for the host's programs
 	Tools  []string      // more programs from the user's PATH, by name
 
-	err         error        // the first from Read
-	byLastByte  [256][]int32 // the positions of the tree's files, by how their names end
+	err         error           // the first from Read
+	byLastByte  [256][]fileName // the tree's files, by how their names end
 	byPattern   map[string][]string
 	contents    map[string][]byte
 	environment *Environment
 	host        *hostPrograms
 	virtualenvs []virtualenv // the user's own, once they are known
+}
+
+// fileName is enough of a file's name to rule out most patterns, without reading its path.
+type fileName struct {
+	position  int32 // in the tree
+	firstByte byte
 }
 
 // named lists the project's own files whose name matches one of the patterns. Each has at most one star.
@@ -46,7 +52,8 @@ func (p *Project) named(patterns ...string) (paths []string) {
 		p.byPattern = map[string][]string{}
 		for i, file := range p.Tree.Files {
 			last := file.Path[len(file.Path)-1]
-			p.byLastByte[last] = append(p.byLastByte[last], int32(i))
+			first := file.Path[strings.LastIndexByte(file.Path, '/')+1]
+			p.byLastByte[last] = append(p.byLastByte[last], fileName{int32(i), first})
 		}
 	}
 	for _, pattern := range patterns {
@@ -80,8 +87,11 @@ func (p *Project) search(pattern string) (found []string) {
 		groups = groups[last : last+1]
 	}
 	for _, group := range groups {
-		for _, i := range group {
-			file := p.Tree.Files[i].Path
+		for _, candidate := range group {
+			if start != "" && start[0] != candidate.firstByte {
+				continue
+			}
+			file := p.Tree.Files[candidate.position].Path
 			name := file[strings.LastIndexByte(file, '/')+1:]
 			matches := name == pattern || hasStar && hasEnds(name, start, end)
 			if matches && !isInNodeModules(file) {

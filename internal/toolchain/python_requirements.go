@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"aether/internal/lazy"
+	"aether/internal/repo/tree"
 )
 
 var includedFile = lazy.Regexp(`(?m)^[ \t]*(?:-r|-c|--requirement|--constraint)[ \t=]*([^\s#]+)`)
@@ -20,9 +21,12 @@ func moreRequirementFiles(p *Project, known []string) []string {
 			all = append(all, file)
 		}
 	}
-	for _, file := range p.named("*.txt", "*.in") {
-		if path.Base(path.Dir(file)) == "requirements" {
-			add(file)
+	isForRequirements := func(folder string) bool { return path.Base(folder) == "requirements" }
+	if slices.ContainsFunc(p.Tree.Folders, func(folder tree.Folder) bool { return isForRequirements(folder.Path) }) {
+		for _, file := range p.named("*.txt", "*.in") {
+			if isForRequirements(path.Dir(file)) {
+				add(file)
+			}
 		}
 	}
 	for i := 0; i < len(all); i++ {

@@ -93,6 +93,9 @@ type Work struct {
 // IsPlan reports whether the work is a plan, new or resumed.
 func (w Work) IsPlan() bool { return w.Plan != nil || w.Resume != "" }
 
+// HasOwnAgent reports whether the run does the work itself, and not through tasks or attempts.
+func (w Work) HasOwnAgent() bool { return !w.IsPlan() && w.Attempts <= 1 }
+
 // IsPrompt reports whether the work is for one coding agent.
 func (w Work) IsPrompt() bool { return w.Command == nil && !w.IsPlan() && !w.Edit && !w.IsBareRebase() }
 

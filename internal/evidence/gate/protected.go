@@ -6,12 +6,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
-
-	"golang.org/x/sync/errgroup"
 
 	"aether/internal/files"
 	"aether/internal/pattern"
@@ -60,7 +57,10 @@ func (c *checker) checkProtected(ctx context.Context, before, after *view) error
 func (c *checker) findTargets(
 	ctx context.Context, controls git.Controls, before, after *view,
 ) (guards, scripts protectedTargets, err error) {
-	starts := c.protectedOnHost()
+	starts, err := c.protectedOnHost(ctx, before.root)
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, link := range slices.Concat(before.links(), after.links()) {
 		starts = append(starts, link.Path)
 	}
@@ -95,29 +95,35 @@ func (c *checker) findTargets(
 }
 
 // protectedOnHost finds the protected paths in the tree's folders, ignored ones such as a private .envrc among them.
-func (c *checker) protectedOnHost() []string {
+func (c *checker) protectedOnHost(ctx context.Context, root *files.Folder) ([]string, error) {
+	listings := c.workspace.Listings(root)
 	found := make([][]string, len(c.from.Folders))
-	var readers errgroup.Group
-	readers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, folder := range c.from.Folders {
-		readers.Go(func() error {
-			dir := filepath.Join(c.workspace.Root, folder.Path)
-			opened, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
-			if err != nil { // it may have gone since
-				return nil
-			}
-			defer opened.Close()
-			entries, _ := opened.ReadDir(-1)
-			for _, entry := range entries {
-				if !entry.Type().IsRegular() && len(protectionsByName(entry.Name())) > 0 {
-					found[i] = append(found[i], path.Join(folder.Path, entry.Name()))
-				}
-			}
-			return nil
-		})
+	err := files.InBatches(ctx, len(found), func(start, end int) error {
+		for i := start; i < end; i++ {
+			found[i] = protectedIn(listings, c.workspace.Root, c.from.Folders[i].Path)
+		}
+		return nil
+	})
+	return slices.Sorted(slices.Values(slices.Concat(found...))), err
+}
+
+// protectedIn lists the folders and links with protected names in one folder under root.
+func protectedIn(listings *snapshot.Listings, root, folder string) (found []string) {
+	opened, err := files.OpenFolder(filepath.Join(root, folder))
+	if err != nil { // it may have gone since
+		return nil
 	}
-	_ = readers.Wait()
-	return slices.Sorted(slices.Values(slices.Concat(found...)))
+	defer opened.Close()
+	names, _ := listings.Names(opened)
+	for _, name := range names {
+		if len(protectionsByName(name)) == 0 {
+			continue
+		}
+		if stat, err := opened.Lstat(name); err == nil && stat.Mode&syscall.S_IFMT != syscall.S_IFREG {
+			found = append(found, path.Join(folder, name))
+		}
+	}
+	return found
 }
 
 // tracer guards all that some paths lead to, in one view.

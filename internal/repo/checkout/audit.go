@@ -16,31 +16,53 @@ import (
 	"aether/internal/repo/snapshot"
 )
 
-// auditTTLFactor is how long an audit is trusted, as a multiple of the time that it took. So a checkout
-// that has waited long for an agent is audited again, and that adds at most 2% to the wait.
-const auditTTLFactor = 50
-
-// audit is the result of comparing a sealed checkout with its manifest. Its zero value has expired.
+// audit is how a checkout compares with its manifest, once all that differed has been removed from its worktree.
+// Its zero value has expired.
 type audit struct {
-	intact  bool
-	expires time.Time
+	remaining                  *snapshot.Manifest // the files that are still there
+	hasRepository, hasItsPacks bool
+	at                         time.Time
 }
 
-func auditSince(started time.Time, intact bool) audit {
-	return audit{intact, time.Now().Add(auditTTLFactor * time.Since(started))}
+// hasExpired reports whether about 50 times as long has passed as an audit takes. So a checkout that has waited long
+// for an agent is audited again, and that adds at most 2% to the wait.
+func (a audit) hasExpired() bool {
+	const lifetime, forEachFile = 100 * time.Millisecond, 100 * time.Microsecond
+	return a.remaining == nil || time.Since(a.at) > lifetime+time.Duration(len(a.remaining.Entries))*forEachFile
 }
 
-// isIntact reports whether a sealed checkout is as the last Sync left it. No sandbox writes
-// there, but the user's own tools can. It looks only if there is no recent audit.
-func (c *Checkout) isIntact(ctx context.Context) bool {
-	if c.kind != Sealed || !c.isFromThisBoot() {
-		return false
+// refreshAudit audits the checkout, unless that was done lately. No sandbox writes to a sealed one,
+// but the user's own tools can.
+func (c *Checkout) refreshAudit(ctx context.Context) error {
+	if !c.audit.hasExpired() {
+		return nil
 	}
-	if started := time.Now(); started.After(c.audit.expires) {
-		intact := c.cleanWorktree(ctx) && c.repositoryFingerprint().matches() && c.objectsFingerprint().matches()
-		c.audit = auditSince(started, intact)
+	root, err := c.openWorktree()
+	if err != nil {
+		return err
 	}
-	return c.audit.intact
+	defer root.Close()
+	listings := snapshot.OpenListings(c.listingsPath(), root)
+	remaining, err := removeStale(ctx, root, listings, c.Manifest(), c.stampsTrustedBefore())
+	if err != nil {
+		return err
+	}
+	listings.Save()
+	c.audit = audit{
+		remaining:     remaining,
+		hasRepository: c.isFromThisBoot() && c.repositoryFingerprint().matches(),
+		hasItsPacks:   c.isFromThisBoot() && c.objectsFingerprint().matches(),
+		at:            time.Now(),
+	}
+	if c.kind == Sealed && c.isIntact() {
+		_ = os.Chtimes(c.ManifestPath(), time.Time{}, time.Now()) // so that the files that had to be read are not read again
+	}
+	return nil
+}
+
+// isIntact reports whether the latest audit found the checkout as the last Sync left it.
+func (c *Checkout) isIntact() bool {
+	return c.audit.hasRepository && c.audit.hasItsPacks && len(c.audit.remaining.Entries) == len(c.Manifest().Entries)
 }
 
 // isFromThisBoot reports whether the checkout was written since the last restart. Checkouts are not synced to the disk,
@@ -48,26 +70,6 @@ func (c *Checkout) isIntact(ctx context.Context) bool {
 func (c *Checkout) isFromThisBoot() bool {
 	boot := c.Manifest().Boot
 	return boot != "" && boot == files.BootID()
-}
-
-// cleanWorktree removes from the worktree what differs from the manifest, and reports whether all its files remain.
-func (c *Checkout) cleanWorktree(ctx context.Context) bool {
-	root, err := c.openWorktree()
-	if err != nil {
-		return false
-	}
-	defer root.Close()
-	listed := c.Manifest()
-	hasFolder := func(path string) bool {
-		first, end := listed.Under(path + "/")
-		return first < end
-	}
-	remaining, err := removeStale(ctx, root, listed, hasFolder, c.stampsTrustedBefore())
-	if err != nil || len(remaining.Entries) < len(listed.Entries) {
-		return false
-	}
-	_ = os.Chtimes(c.ManifestPath(), time.Time{}, time.Now()) // so that the files that had to be read are not read again
-	return true
 }
 
 // stampsTrustedBefore returns the ctime from which a file could have changed and kept its stamp.

@@ -50,13 +50,13 @@ func TestAnEarlyAuditServesUntilItExpires(t *testing.T) {
 	f.use(Sealed, baseline, func(*Checkout) {})
 	holder := NewHolder(f.pool, testenv.Dir(t))
 	defer holder.Close()
-	holder.AuditEarly(t.Context(), tree.ID{})
+	holder.PrepareEarly(t.Context(), Sealed, tree.ID{}, nil)
 	c, err := holder.Get(Sealed, baseline.ID)
 	testenv.Must(t, err)
-	if !c.audit.intact {
+	if !c.isIntact() {
 		t.Fatal("the checkout was not audited before Get returned")
 	}
-	c.audit.expires = time.Now()
+	c.audit.at = time.Now().Add(-time.Second)
 	testenv.Shell(t, c.Worktree(), ": >a")
 	mtime, _ := baseline.MTime(baseline.Files[0])
 	testenv.Must(t, c.Sync(t.Context(), f.Store, baseline.Tree, func(tree.File) int64 { return mtime }, Extras{}))
@@ -66,7 +66,7 @@ func TestAnEarlyAuditServesUntilItExpires(t *testing.T) {
 func TestAnEarlyAuditLeavesNoEmptyCheckout(t *testing.T) {
 	dir := testenv.Dir(t)
 	holder := NewHolder(Pool{testenv.Dir(t)}, dir)
-	holder.AuditEarly(t.Context(), tree.ID{})
+	holder.PrepareEarly(t.Context(), Sealed, tree.ID{}, nil)
 	holder.Close()
 	if In(dir, Sealed).Exists() {
 		t.Error("an empty checkout would go to the pool")
@@ -80,14 +80,14 @@ func TestOnlyANewCheckoutIsFilledEarly(t *testing.T) {
 	for _, wantsFill := range []bool{true, false} {
 		holder := NewHolder(f.pool, testenv.Dir(t))
 		filled := false
-		holder.PrepareEarly(t.Context(), baseline.ID, func(ctx context.Context, c *Checkout) {
+		holder.PrepareEarly(t.Context(), Sealed, baseline.ID, func(ctx context.Context, c *Checkout) {
 			filled = c.Sync(ctx, f.Store, baseline.Tree, func(tree.File) int64 { return 1 }, Extras{}) == nil
 		})
 		c, err := holder.Get(Sealed, baseline.ID)
 		testenv.Must(t, err)
 		holder.Close()
-		if filled != wantsFill || !c.audit.intact {
-			t.Fatalf("filled: %t, intact: %t", filled, c.audit.intact)
+		if filled != wantsFill || !c.isIntact() {
+			t.Fatalf("filled: %t, intact: %t", filled, c.isIntact())
 		}
 		testenv.Must(t, f.pool.Return(c))
 	}

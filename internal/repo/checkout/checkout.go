@@ -60,6 +60,13 @@ func (c *Checkout) Manifest() *snapshot.Manifest {
 // ManifestPath returns where the manifest is. Sync replaces that file, and never writes to it.
 func (c *Checkout) ManifestPath() string { return filepath.Join(c.dir, "manifest") }
 
+// Worked describes the checkout, which holds view, once a sandbox has worked on it. Its Whole is for the caller to set.
+func (c *Checkout) Worked(view *tree.Tree) snapshot.Worked {
+	return snapshot.Worked{Folder: c.Worktree(), View: view, Manifest: c.Manifest(), Listings: c.listingsPath()}
+}
+
+func (c *Checkout) listingsPath() string { return filepath.Join(c.dir, snapshot.ListingsName) }
+
 func (c *Checkout) extrasPath() string { return filepath.Join(c.dir, "extras") }
 
 // labelPath names a file that says which tree the checkout last held, as a hint for the pool.
@@ -79,15 +86,19 @@ func (c *Checkout) Sync(ctx context.Context, store snapshot.Store, want *tree.Tr
 		}
 		return fmt.Errorf("check out the tree: %w", err)
 	}
+	if c.kind == Writable { // an agent is about to change it
+		c.audit = audit{}
+	}
 	return nil
 }
 
 func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tree, mtimes MTimes, extras Extras) error {
+	if err := c.refreshAudit(ctx); err != nil {
+		return err
+	}
 	earlier := c.Manifest()
-	intact := c.isIntact(ctx)
-	trustedBefore := c.stampsTrustedBefore()
-	keepsPacks := intact || c.isFromThisBoot() && c.objectsFingerprint().matches()
-	if intact && c.isUpToDate(want, mtimes, extras) {
+	hasExtras := c.hasExtras(extras)
+	if c.isIntact() && hasExtras && c.isUpToDate(want, mtimes) {
 		return nil
 	}
 	if err := os.Remove(c.ManifestPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -99,22 +110,19 @@ func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tr
 	}
 	defer root.Close()
 
-	entries := make([]snapshot.Entry, len(want.Files))
+	var entries []snapshot.Entry
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.syncObjects(ctx, store, want, keepsPacks) })
-	group.Go(func() (err error) {
-		present := earlier
-		if !intact {
-			present, err = removeStale(ctx, root, earlier, want.HasFolder, trustedBefore)
-			if err != nil {
-				return err
-			}
-		}
-		if err := removeUnwanted(root, present, want); err != nil {
+	group.Go(func() error { return c.syncObjects(ctx, store, want, c.audit.hasItsPacks) })
+	group.Go(func() error {
+		if err := removeUnwanted(root, earlier, want); err != nil {
 			return err
 		}
-		if err := writeMissing(ctx, store, root, present, want, mtimes, entries); err != nil {
+		entries = align(c.audit.remaining.Entries, want)
+		if err := writeMissing(ctx, store, root, entries, mtimes); err != nil {
 			return err
+		}
+		if c.audit.hasRepository && hasExtras && extras.History == nil {
+			return moveHead(root, want, entries, extras)
 		}
 		return writeRepository(root, want, entries, extras)
 	})
@@ -124,14 +132,16 @@ func (c *Checkout) sync(ctx context.Context, store snapshot.Store, want *tree.Tr
 	return c.record(want, entries, extras)
 }
 
-// isUpToDate reports whether the last Sync was for the same files, mtimes and extras.
-func (c *Checkout) isUpToDate(want *tree.Tree, mtimes MTimes, extras Extras) bool {
-	recorded, _ := os.ReadFile(c.extrasPath()) // most checkouts have none
-	if string(recorded) != extras.digest() {
-		return false
-	}
+// hasExtras reports whether the last Sync was for the same extras.
+func (c *Checkout) hasExtras(extras Extras) bool {
+	recorded, _ := os.ReadFile(c.extrasPath()) // a new checkout has none
+	return string(recorded) == extras.digest()
+}
+
+// isUpToDate reports whether the last Sync was for the same files and mtimes.
+func (c *Checkout) isUpToDate(want *tree.Tree, mtimes MTimes) bool {
 	return slices.EqualFunc(c.Manifest().Entries, want.Files, func(have snapshot.Entry, want tree.File) bool {
-		return isCurrent(have, want, mtimes)
+		return have.File == want && have.Stamp.MTime == mtimes(want)
 	})
 }
 
@@ -145,8 +155,11 @@ func (c *Checkout) record(t *tree.Tree, entries []snapshot.Entry, extras Extras)
 	if err := errors.Join(c.objectsFingerprint().save(), c.repositoryFingerprint().save()); err != nil {
 		return err
 	}
-	c.audit.intact = true
+	if len(c.audit.remaining.Entries) == 0 { // all that is there has just been written
+		c.audit.at = time.Now()
+	}
 	c.manifest = &snapshot.Manifest{Entries: entries, Boot: files.BootID()}
+	c.audit = audit{remaining: c.manifest, hasRepository: true, hasItsPacks: true, at: c.audit.at}
 	if err := c.manifest.Write(c.ManifestPath()); err != nil || c.kind == Sealed {
 		return err
 	}
@@ -183,18 +196,12 @@ func (c *Checkout) MarkRemoved(t *tree.Tree, paths []string) error {
 	return nil
 }
 
-func isCurrent(have snapshot.Entry, want tree.File, mtimes MTimes) bool {
-	return have.File == want && mtimes(want) == have.Stamp.MTime
-}
-
 // removeUnwanted removes the files that want lacks or has in another version, and the folders that it lacks.
-func removeUnwanted(root *files.Folder, present *snapshot.Manifest, want *tree.Tree) error {
+func removeUnwanted(root *files.Folder, earlier *snapshot.Manifest, want *tree.Tree) error {
 	rest := want.Files
-	for _, entry := range present.Entries {
-		for len(rest) > 0 && rest[0].Path < entry.Path {
+	for _, entry := range earlier.Entries {
+		if rest = skipTo(rest, entry.Path); len(rest) > 0 && rest[0] == entry.File {
 			rest = rest[1:]
-		}
-		if len(rest) > 0 && rest[0] == entry.File {
 			continue
 		}
 		outermost := entry.Path
@@ -202,35 +209,59 @@ func removeUnwanted(root *files.Folder, present *snapshot.Manifest, want *tree.T
 		if i := slices.IndexFunc(parents, func(folder string) bool { return !want.HasFolder(folder) }); i >= 0 {
 			outermost = parents[i]
 		}
-		if err := root.In(outermost, (*files.Folder).RemoveAll); err != nil {
+		if err := root.In(outermost, (*files.Folder).RemoveAll); err != nil && !files.Absent(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-// writeMissing writes the files of want that are not present, and describes every file in entries.
+// align turns the entries of the files that are present into one for each file of want. Those that have to be written
+// have no stamp. It works in place, as fresh memory for a large tree costs more than all the rest.
+func align(present []snapshot.Entry, want *tree.Tree) []snapshot.Entry {
+	kept := 0
+	rest := want.Files
+	for i := range present {
+		if rest = skipTo(rest, present[i].Path); len(rest) > 0 && rest[0] == present[i].File {
+			present[kept] = present[i]
+			kept++
+			rest = rest[1:]
+		}
+	}
+	entries := slices.Grow(present[:kept], len(want.Files)-kept)[:len(want.Files)]
+	for i := len(entries) - 1; i >= kept; i-- {
+		if kept > 0 && entries[kept-1].Path == want.Files[i].Path {
+			kept--
+			entries[i] = entries[kept]
+		} else {
+			entries[i] = snapshot.Entry{File: want.Files[i]}
+		}
+	}
+	return entries
+}
+
+// skipTo drops the files that come before a path.
+func skipTo(sorted []tree.File, path string) []tree.File {
+	for len(sorted) > 0 && sorted[0].Path < path {
+		sorted = sorted[1:]
+	}
+	return sorted
+}
+
+// writeMissing writes the files whose entries have no stamp, and gives every file its mtime.
 func writeMissing(
-	ctx context.Context,
-	store snapshot.Store,
-	root *files.Folder,
-	present *snapshot.Manifest,
-	want *tree.Tree,
-	mtimes MTimes,
-	entries []snapshot.Entry,
+	ctx context.Context, store snapshot.Store, root *files.Folder, entries []snapshot.Entry, mtimes MTimes,
 ) error {
 	var missing []tree.File
 	var indexes []int
-	for i, file := range want.Files {
-		switch have := present.Entry(file.Path); {
-		case have == nil || have.File != file:
-			missing = append(missing, file)
+	for i := range entries {
+		switch entry := &entries[i]; {
+		case entry.Stamp == snapshot.Stamp{}:
+			missing = append(missing, entry.File)
 			indexes = append(indexes, i)
-		case isCurrent(*have, file, mtimes):
-			entries[i] = *have
-		default:
-			err := root.In(file.Path, func(parent *files.Folder, name string) (err error) {
-				entries[i], err = setMTime(parent, name, file, mtimes)
+		case entry.Stamp.MTime != mtimes(entry.File):
+			err := root.In(entry.Path, func(parent *files.Folder, name string) (err error) {
+				*entry, err = setMTime(parent, name, entry.File, mtimes)
 				return err
 			})
 			if err != nil {
@@ -241,7 +272,6 @@ func writeMissing(
 	return files.InBatches(ctx, len(missing), func(start, end int) error {
 		writer := folderCursor{root: root}
 		defer writer.close()
-		buffer := make([]byte, 64<<10)
 		return store.ReadFiles(ctx, missing[start:end], func(i int, content io.Reader) error {
 			file := missing[start+i]
 			folder, name := path.Split(file.Path)
@@ -249,7 +279,7 @@ func writeMissing(
 			if err != nil {
 				return err
 			}
-			if err := create(parent, name, file.Mode, content, buffer); err != nil {
+			if err := create(parent, name, file.Mode, content); err != nil {
 				return err
 			}
 			entries[indexes[start+i]], err = setMTime(parent, name, file, mtimes)

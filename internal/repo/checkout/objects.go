@@ -1,15 +1,17 @@
 package checkout
 
 import (
+	"bufio"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"aether/internal/files"
 	"aether/internal/repo/pack"
@@ -26,9 +28,9 @@ const (
 
 // How much a pack holds on average. A change to one object has its whole pack written again.
 const (
-	filesPerPack   = 4096
+	filesPerPack   = 1024
 	bytesPerPack   = 16 << 20
-	foldersPerPack = 256 // these are compressed anew, where files are copied
+	foldersPerPack = 32 // these are compressed anew, where files are copied
 )
 
 // largeFile is the size from which a file gets a pack of its own, and so is not copied when a neighbour changes.
@@ -55,15 +57,16 @@ type shard struct {
 
 // name returns a name for the pack that depends on its content alone.
 func (s shard) name() string {
-	ids := make([]byte, 0, len(tree.ID{})*(len(s.files)+len(s.objects)))
-	for _, file := range s.files {
-		ids = append(ids, file.ID[:]...)
+	sum := sha256.New()
+	ids := bufio.NewWriter(sum)
+	for i := range s.files {
+		_, _ = ids.Write(s.files[i].ID[:])
 	}
-	for _, object := range s.objects {
-		ids = append(ids, object.ID[:]...)
+	for i := range s.objects {
+		_, _ = ids.Write(s.objects[i].ID[:])
 	}
-	sum := sha256.Sum256(ids)
-	return fmt.Sprintf("pack-%x", sum[:20])
+	_ = ids.Flush() // a hash takes all
+	return fmt.Sprintf("pack-%x", sum.Sum(nil)[:20])
 }
 
 // write makes the shard's pack in dir.
@@ -89,34 +92,32 @@ func (s shard) write(ctx context.Context, store snapshot.Store, dir, name string
 func shards(t *tree.Tree) map[string]shard {
 	packs := map[string]shard{}
 	add := func(s shard) { packs[s.name()] = s }
-	run := shard{files: make([]tree.File, 0, len(t.Files))}
-	cut := func() {
-		add(run)
-		run = shard{files: run.files[len(run.files):]}
+	start := 0
+	cutFiles := func(end int) {
+		if end > start {
+			add(shard{files: t.Files[start:end]})
+		}
+		start = end
 	}
-	var buffer []byte
-	hash := func(path string) int64 {
-		buffer = append(buffer[:0], path...)
-		return int64(crc32.ChecksumIEEE(buffer))
-	}
-	for _, file := range t.Files {
+	for i, file := range t.Files {
+		sum := xxhash.Sum64String(file.Path)
 		if file.Size >= largeFile {
-			add(shard{files: []tree.File{file}})
-			continue
-		}
-		run.files = append(run.files, file)
-		if sum := hash(file.Path); sum%filesPerPack == 1 || sum%bytesPerPack < file.Size {
-			cut()
+			cutFiles(i)
+			cutFiles(i + 1)
+		} else if sum%filesPerPack == 0 || sum>>32%bytesPerPack < uint64(file.Size) {
+			cutFiles(i + 1)
 		}
 	}
+	last := shard{files: t.Files[start:]}
 	for _, folder := range t.Folders {
-		run.objects = append(run.objects, folder.Object)
-		if hash(folder.Path)%foldersPerPack == 1 {
-			cut()
+		last.objects = append(last.objects, folder.Object)
+		if xxhash.Sum64String(folder.Path)%foldersPerPack == 0 {
+			add(last)
+			last = shard{}
 		}
 	}
-	run.objects = append(run.objects, t.Commit())
-	add(run)
+	last.objects = append(last.objects, t.Commit())
+	add(last)
 	return packs
 }
 

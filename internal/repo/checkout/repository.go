@@ -3,13 +3,11 @@ package checkout
 import (
 	"bytes"
 	"compress/zlib"
-	"crypto/sha1"
-	"encoding/binary"
 	"fmt"
+	"io"
 	"maps"
 	"path"
 	"slices"
-	"time"
 
 	"aether/internal/dircache"
 	"aether/internal/files"
@@ -64,20 +62,41 @@ func writeRepository(root *files.Folder, t *tree.Tree, entries []snapshot.Entry,
 			return err
 		}
 	}
+	return writeGitFiles(root, repositoryFiles(t, extras), entries)
+}
+
+// moveHead is writeRepository for one that is intact, and was written with the same extras and no history.
+func moveHead(root *files.Folder, t *tree.Tree, entries []snapshot.Entry, extras Extras) error {
 	contents := repositoryFiles(t, extras)
-	contents["index"] = encodeIndex(entries)
-	buffer := make([]byte, 64<<10)
+	head := []byte(t.Commit().ID.String() + "\n")
+	maps.DeleteFunc(contents, func(_ string, content []byte) bool { return !bytes.Equal(content, head) })
+	for _, file := range append(slices.Collect(maps.Keys(contents)), "index") {
+		if err := root.In(".git/"+file, (*files.Folder).RemoveAll); err != nil {
+			return err
+		}
+	}
+	return writeGitFiles(root, contents, entries)
+}
+
+// writeGitFiles makes the index, and other files in .git by their paths from there.
+func writeGitFiles(root *files.Folder, contents map[string][]byte, entries []snapshot.Entry) error {
+	cursor := folderCursor{root: root}
+	defer cursor.close()
 	for _, file := range slices.Sorted(maps.Keys(contents)) {
 		folder, name := path.Split(".git/" + file)
 		parent, err := cursor.enter(folder)
 		if err != nil {
 			return err
 		}
-		if err := create(parent, name, tree.Regular, bytes.NewReader(contents[file]), buffer); err != nil {
+		if err := create(parent, name, tree.Regular, bytes.NewReader(contents[file])); err != nil {
 			return err
 		}
 	}
-	return nil
+	parent, err := cursor.enter(".git/")
+	if err != nil {
+		return err
+	}
+	return createFile(parent, "index", tree.Regular, func(to io.Writer) error { return writeIndex(to, entries) })
 }
 
 // repositoryFiles returns the content of each file in .git but the index, by its path from there.
@@ -124,35 +143,4 @@ func looseCommit(commit tree.Object) []byte {
 	fmt.Fprintf(deflate, "commit %d\x00%s", len(commit.Data), commit.Data)
 	_ = deflate.Close() // a buffer takes all
 	return object.Bytes()
-}
-
-// encodeIndex writes version 2 of gitformat-index(5). With each file's size and mtime
-// in it, git's first status in the sandbox reads no file.
-func encodeIndex(entries []snapshot.Entry) []byte {
-	const (
-		fixedSize          = 62
-		longestCountedName = 0xfff
-	)
-	index := make([]byte, 0, 32+(fixedSize+40)*len(entries))
-	index = binary.BigEndian.AppendUint32(append(index, "DIRC\x00\x00\x00\x02"...), uint32(len(entries)))
-	for _, entry := range entries {
-		mtime := time.Unix(0, entry.Stamp.MTime)
-		// ctime (two words), mtime (two), device, inode, mode, uid, gid, size
-		words := [10]uint32{
-			2: uint32(mtime.Unix()),
-			3: uint32(mtime.Nanosecond()),
-			6: uint32(entry.Mode),
-			9: uint32(entry.Size),
-		}
-		for _, word := range words {
-			index = binary.BigEndian.AppendUint32(index, word)
-		}
-		index = append(index, entry.ID[:]...)
-		index = binary.BigEndian.AppendUint16(index, uint16(min(len(entry.Path), longestCountedName)))
-		index = append(index, entry.Path...)
-		padding := 8 - (fixedSize+len(entry.Path))%8
-		index = append(index, make([]byte, padding)...)
-	}
-	checksum := sha1.Sum(index)
-	return append(index, checksum[:]...)
 }

@@ -13,14 +13,10 @@ import (
 )
 
 // removeStale removes from a worktree all that an agent, a crash or the user may have left: everything but .git, the
-// files that are still as earlier lists them, and the folders that are wanted. It returns the files that remain.
+// files that are still as earlier lists them, and the folders of all that it lists. It returns the files that remain.
 // It reads those whose ctime is not before trustedBefore.
 func removeStale(
-	ctx context.Context,
-	root *files.Folder,
-	earlier *snapshot.Manifest,
-	wantsFolder func(path string) bool,
-	trustedBefore int64,
+	ctx context.Context, root *files.Folder, listings *snapshot.Listings, earlier *snapshot.Manifest, trustedBefore int64,
 ) (*snapshot.Manifest, error) {
 	kept := make([]bool, len(earlier.Entries))
 	var visit func(folder *files.Folder, prefix string) error
@@ -31,19 +27,20 @@ func removeStale(
 		clearAttributes(folder)
 		first, end := earlier.Under(prefix)
 		var folders []string
-		names, err := folder.Names()
+		names, err := listings.Names(folder)
 		for i := 0; i < len(names) && err == nil; i++ {
 			name := names[i]
 			stat, statErr := folder.Lstat(name)
-			index, listed := sort.Find(end-first, func(i int) int {
-				return strings.Compare(name, earlier.Entries[first+i].Path[len(prefix):])
-			})
-			index += first
+			index, listed := findName(earlier.Entries[:end], first, len(prefix), name)
+			first = index // the names are sorted too
+			if listed {
+				first++
+			}
 			switch {
 			case prefix == "" && name == ".git":
 			case statErr != nil:
 				err = statErr
-			case stat.Mode&unix.S_IFMT == unix.S_IFDIR && wantsFolder(prefix+name):
+			case stat.Mode&unix.S_IFMT == unix.S_IFDIR && earlier.HasFolder(prefix+name):
 				folders = append(folders, name)
 				if stat.Mode&0o7777 != 0o755 {
 					err = folder.Wrap("chmod", name, unix.Fchmodat(folder.Fd(), name, 0o755, 0))
@@ -69,6 +66,17 @@ func removeStale(
 		}
 	}
 	return remaining, nil
+}
+
+// findName looks for a name in a folder whose path has some length, among its entries from first on.
+// Mostly it is the very first.
+func findName(entries []snapshot.Entry, first, folderLength int, name string) (index int, found bool) {
+	compare := func(i int) int { return strings.Compare(name, entries[first+i].Path[folderLength:]) }
+	if first < len(entries) && compare(0) == 0 {
+		return first, true
+	}
+	index, found = sort.Find(len(entries)-first, compare)
+	return first + index, found
 }
 
 func isUntouched(root *files.Folder, entry snapshot.Entry, stat *unix.Stat_t, trustedBefore int64) bool {

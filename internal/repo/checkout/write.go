@@ -77,24 +77,30 @@ func makeFolder(parent *files.Folder, name string) error {
 }
 
 // create writes a file or symlink that belongs to the sandbox's user.
-func create(parent *files.Folder, name string, mode tree.Mode, content io.Reader, buffer []byte) error {
-	if mode == tree.Symlink {
-		var target strings.Builder
-		if _, err := io.CopyBuffer(&target, io.LimitReader(content, unix.PathMax), buffer); err != nil {
+func create(parent *files.Folder, name string, mode tree.Mode, content io.Reader) error {
+	if mode != tree.Symlink {
+		return createFile(parent, name, mode, func(to io.Writer) error {
+			_, err := io.Copy(to, content)
 			return err
-		}
-		if err := unix.Symlinkat(target.String(), parent.Fd(), name); err != nil {
-			return parent.Wrap("link", name, err)
-		}
-	} else {
-		file, err := parent.Open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, buffer)
-		if err := errors.Join(err, file.Chmod(fs.FileMode(mode).Perm()), file.Close()); err != nil {
-			return err
-		}
+		})
+	}
+	target, err := io.ReadAll(io.LimitReader(content, unix.PathMax))
+	if err != nil {
+		return err
+	}
+	if err := unix.Symlinkat(string(target), parent.Fd(), name); err != nil {
+		return parent.Wrap("link", name, err)
+	}
+	return parent.Wrap("chown", name, sandbox.OwnAt(parent.Fd(), name))
+}
+
+func createFile(parent *files.Folder, name string, mode tree.Mode, write func(io.Writer) error) error {
+	file, err := parent.Open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(write(file), file.Chmod(fs.FileMode(mode).Perm()), file.Close()); err != nil {
+		return err
 	}
 	return parent.Wrap("chown", name, sandbox.OwnAt(parent.Fd(), name))
 }

@@ -60,6 +60,9 @@ func (r *Repository) commonDir() string { return commonDirOf(r.gitDir) }
 // Path returns where one of the repository's shared files is, such as "config".
 func (r *Repository) Path(name string) string { return filepath.Join(r.commonDir(), name) }
 
+// IndexPath returns where the working tree's index is. Git replaces that file for every change.
+func (r *Repository) IndexPath() string { return filepath.Join(r.gitDir, "index") }
+
 // Tracked lists the paths in the index, sorted. A submodule is one path. It may use scratch, a folder.
 func (r *Repository) Tracked(ctx context.Context, scratch string) ([]string, error) {
 	reader, release, err := r.indexReader(scratch)

@@ -40,11 +40,16 @@ func (m *Masker) filter(
 ) ([]tree.File, error) {
 	path := filepath.Join(m.dir, name)
 	known := readAnswers(path)
-	var unknown []tree.File
+	var unknown, suspects []tree.File
+	isUnknown := map[tree.ID]bool{}
 	for _, file := range list {
-		if _, ok := known[file.ID]; !ok {
-			known[file.ID] = false
+		passes, ok := known[file.ID]
+		if !ok && !isUnknown[file.ID] {
+			isUnknown[file.ID] = true
 			unknown = append(unknown, file)
+		}
+		if passes || !ok {
+			suspects = append(suspects, file)
 		}
 	}
 	if len(unknown) > 0 {
@@ -58,13 +63,7 @@ func (m *Masker) filter(
 		known.trim(list)
 		_ = known.write(path) // without it, the next run reads the files again
 	}
-	var passed []tree.File
-	for _, file := range list {
-		if known[file.ID] {
-			passed = append(passed, file)
-		}
-	}
-	return passed, nil
+	return slices.DeleteFunc(suspects, func(file tree.File) bool { return !known[file.ID] }), nil
 }
 
 // testAll shares a long list out among the processors.

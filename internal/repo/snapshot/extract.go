@@ -36,6 +36,7 @@ type Worked struct {
 	// It is Whole or a part of it, with placeholders for credentials.
 	View, Whole *tree.Tree
 	Manifest    *Manifest
+	Listings    string // the path of the folder's
 }
 
 // Extract stores Whole with what was changed in the folder. Paths that drop covers count as unchanged.
@@ -80,6 +81,7 @@ func (w *Workspace) extractView(ctx context.Context, worked Worked, drop pattern
 	}
 	defer root.Close()
 	walk := &walker{limit: len(before.Entries) + limit.Files, prepare: sanitize, skip: drop.Match}
+	walk.listings = OpenListings(worked.Listings, root)
 	err = w.walkWorked(ctx, walk, root, worked, folder)
 	if err != nil && !errors.Is(err, errTooManyFiles) {
 		return Extraction{}, err

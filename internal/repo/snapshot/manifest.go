@@ -86,6 +86,12 @@ func (m *Manifest) Under(prefix string) (first, end int) {
 	return first, end
 }
 
+// HasFolder reports whether any entry lies under path.
+func (m *Manifest) HasFolder(path string) bool {
+	first, end := m.Under(path + "/")
+	return first < end
+}
+
 // Entry returns the entry at path, or nil.
 func (m *Manifest) Entry(path string) *Entry {
 	i, ok := m.Index(path)
@@ -97,6 +103,31 @@ func (m *Manifest) Entry(path string) *Entry {
 
 // Tree returns the manifest's files as a tree.
 func (m *Manifest) Tree() *tree.Tree { return treeOf(m.Entries) }
+
+// foldersChangedIn returns the paths of the folders under which a tree has other files than the manifest.
+func (m *Manifest) foldersChangedIn(t *tree.Tree) map[string]bool {
+	changed := map[string]bool{}
+	mark := func(path string) {
+		changed[""] = true
+		for _, folder := range tree.Parents(path) {
+			changed[folder] = true
+		}
+	}
+	before, after := m.Entries, t.Files
+	for len(before) > 0 || len(after) > 0 {
+		switch {
+		case len(before) > 0 && len(after) > 0 && before[0].File == after[0]:
+			before, after = before[1:], after[1:]
+		case len(after) == 0 || len(before) > 0 && before[0].Path < after[0].Path:
+			mark(before[0].Path)
+			before = before[1:]
+		default:
+			mark(after[0].Path)
+			after = after[1:]
+		}
+	}
+	return changed
+}
 
 func treeOf(entries []Entry) *tree.Tree {
 	list := make([]tree.File, len(entries))

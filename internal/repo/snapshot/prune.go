@@ -21,6 +21,10 @@ import (
 const (
 	StoreName = "trees.git"
 	CacheName = "stat-cache"
+	// ListingsName is that of the working tree's Listings.
+	ListingsName = "listings"
+	// TrackedName is that of the list of what git tracks.
+	TrackedName = "tracked"
 )
 
 // Prune removes from the store in dir all but the given trees and blobs, and the tree of the stat cache.

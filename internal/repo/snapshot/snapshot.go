@@ -15,7 +15,6 @@ import (
 	"aether/internal/problem"
 	"aether/internal/repo/git"
 	"aether/internal/repo/pack"
-	"aether/internal/repo/tree"
 	"aether/internal/secrets"
 )
 
@@ -116,15 +115,11 @@ func (w *Workspace) snapshot(ctx context.Context, hider secrets.Hider) (*Baselin
 
 // saveSnapshot publishes a snapshot's pack and its stat cache, unless nothing has changed since the earlier cache.
 func (w *Workspace) saveSnapshot(ctx context.Context, writer *pack.Writer, baseline *Baseline, earlier *Manifest) error {
-	var base *tree.Tree
-	if earlier.Entries != nil {
-		if slices.Equal(baseline.seen.Entries, earlier.Entries) {
-			return nil
-		}
-		base = earlier.Tree()
+	if earlier.Entries != nil && slices.Equal(baseline.seen.Entries, earlier.Entries) {
+		return nil
 	}
 	// Every file in the stat cache must be in the store, so the cache is written second.
-	if err := w.Store.finishPack(ctx, writer, baseline.Tree, base); err != nil {
+	if err := w.Store.finishPackAfter(ctx, writer, baseline.Tree, earlier); err != nil {
 		return err
 	}
 	if err := baseline.seen.Write(w.cachePath()); err != nil {
@@ -138,22 +133,21 @@ func (w *Workspace) saveSnapshot(ctx context.Context, writer *pack.Writer, basel
 func (w *Workspace) list(ctx context.Context, root *files.Folder, hider secrets.Hider) (*walker, []string, error) {
 	var hidden []string
 	var hiddenMutex sync.Mutex
-	rulesOf := func(repository *git.Repository, top string) (*rules, error) {
-		if repository == nil {
-			return nil, nil
-		}
-		tracked, err := repository.Tracked(ctx, w.dir)
-		return &rules{top: top, tracked: tracked, ignorer: repository.Ignorer(filepath.Join(w.Root, top))}, err
-	}
 	walk := &walker{
 		limit:        baselineLimit.Files,
 		dropsTracked: true,
+		listings:     w.Listings(root),
 		isWorktree:   func(path string) bool { return git.IsOtherWorktree(w.Root, path) },
 		nested: func(top string, names []string) (*rules, error) {
 			if !slices.Contains(names, ".git") {
 				return nil, nil
 			}
-			return rulesOf(w.program.Open(filepath.Join(w.Root, top)), top)
+			repository := w.program.Open(filepath.Join(w.Root, top))
+			if repository == nil {
+				return nil, nil
+			}
+			tracked, err := repository.Tracked(ctx, w.dir)
+			return &rules{top: top, tracked: tracked, ignorer: repository.Ignorer(filepath.Join(w.Root, top))}, err
 		},
 		skip: func(path string) bool {
 			if len(hider.Public) == 0 && hider.Hide.MatchAnyCase(path) {
@@ -165,12 +159,12 @@ func (w *Workspace) list(ctx context.Context, root *files.Folder, hider secrets.
 			return path == w.private
 		},
 	}
-	top, err := rulesOf(w.Repository, "")
-	if err != nil {
-		return nil, nil, err
-	}
-	if top == nil {
-		top = &rules{ignorer: w.ignorer(w.Root)}
+	top := &rules{ignorer: w.ignorer(w.Root)}
+	var err error
+	if w.Repository != nil {
+		if top.tracked, err = w.tracked(ctx); err != nil {
+			return nil, nil, err
+		}
 	}
 	if err = walk.walk(ctx, root, top); errors.Is(err, errTooManyFiles) {
 		err = checkSize(walk.found)

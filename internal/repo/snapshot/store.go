@@ -66,6 +66,25 @@ func (s Store) finishPack(ctx context.Context, writer *pack.Writer, t, base *tre
 	return s.finishPackWithout(ctx, writer, t, func(id tree.ID) bool { return stored[id] })
 }
 
+// finishPackAfter is finishPack for a base that is known by its manifest, which may be missing.
+func (s Store) finishPackAfter(ctx context.Context, writer *pack.Writer, t *tree.Tree, base *Manifest) error {
+	if base.Entries == nil {
+		return s.finishPack(ctx, writer, t, nil)
+	}
+	s.recent.add(t)
+	changed := base.foldersChangedIn(t)
+	if len(changed) == 0 {
+		return nil
+	}
+	stored := map[tree.ID]bool{}
+	for _, folder := range t.Folders {
+		if !changed[folder.Path] {
+			stored[folder.ID] = true
+		}
+	}
+	return s.finishPackWithout(ctx, writer, t, func(id tree.ID) bool { return stored[id] })
+}
+
 // finishPackWithout is finishPack for a caller that can tell which folders and commits are stored.
 func (s Store) finishPackWithout(ctx context.Context, writer *pack.Writer, t *tree.Tree, isStored func(tree.ID) bool) error {
 	var err error

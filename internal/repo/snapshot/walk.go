@@ -60,6 +60,7 @@ type walker struct {
 	isWorktree func(path string) bool
 	// dropsTracked leaves out a virtualenv even if git tracks it.
 	dropsTracked bool
+	listings     *Listings // may be nil
 
 	mutex        sync.Mutex
 	runs         [][]child // of files that are neighbours in a tree's order
@@ -86,6 +87,7 @@ func (w *walker) walk(ctx context.Context, root *files.Folder, top *rules) error
 		}
 	}
 	w.runs = nil
+	w.listings.Save()
 	slices.Sort(w.leftOut)
 	return err
 }
@@ -110,7 +112,7 @@ func (w *walker) visit(ctx context.Context, folder *files.Folder, prefix string,
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	names, err := folder.Names()
+	names, err := w.listings.Names(folder)
 	if err != nil {
 		return err
 	}
@@ -191,14 +193,15 @@ func (w *walker) collect(children []child) (folders []string, err error) {
 
 // examine returns the files, symlinks and folders that git could track.
 func (w *walker) examine(folder *files.Folder, prefix string, names []string) ([]child, error) {
-	slices.Sort(names) // nearly the order that collect needs, and cheaper to come by
 	children := make([]child, 0, len(names))
+	var stat unix.Stat_t // it escapes, and so is made only once
 	for _, name := range names {
 		path := prefix + name
 		if path == ".git" || w.skip != nil && w.skip(path) {
 			continue
 		}
-		stat, err := folder.Lstat(name)
+		var err error
+		stat, err = folder.Lstat(name)
 		if err == nil && w.prepare != nil {
 			err = w.prepare(folder, name, &stat)
 		}
@@ -231,7 +234,12 @@ func (w *walker) examine(folder *files.Folder, prefix string, names []string) ([
 func (w *walker) dropIgnored(ctx context.Context, children []child, r *rules) ([]child, error) {
 	var untracked []child
 	var paths []string
+	next := r.tracked // in a folder of files, each child is mostly the first of these
 	children = slices.DeleteFunc(children, func(c child) bool {
+		if len(next) > 0 && next[0] == c.Path[len(r.top):] {
+			next = next[1:]
+			return false
+		}
 		if r.tracks(c.Path, c.isFolder) {
 			return false
 		}

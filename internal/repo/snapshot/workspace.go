@@ -97,4 +97,9 @@ func (w *Workspace) ignorer(worktree string) *git.Ignorer {
 	return w.Repository.Ignorer(worktree)
 }
 
+// Listings returns those of the working tree, which root has open.
+func (w *Workspace) Listings(root *files.Folder) *Listings {
+	return OpenListings(filepath.Join(w.dir, ListingsName), root)
+}
+
 func (w *Workspace) cachePath() string { return filepath.Join(w.dir, CacheName) }

@@ -23,6 +23,8 @@ var rebuildable = []string{
 	snapshot.HistoryFolder + "/*",
 	snapshot.MaskedHistoryFolder + "/*",
 	snapshot.ScansFolder + "/*-*",
+	snapshot.ListingsName,
+	snapshot.TrackedName,
 	"go-*", ".tmp-*", "index-*", // what an older aether, or a crash, has left
 }
 

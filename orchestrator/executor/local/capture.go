@@ -21,7 +21,7 @@ import (
 // Recover implements executor.Executor.
 func (e *Executor) Recover(ctx context.Context, owner string, capture executor.Capture) (executor.Change, error) {
 	if capture.KeptBy != "" {
-		return e.capture(ctx, e.config.Home.Run(capture.KeptBy), capture)
+		return e.capture(ctx, workedIn(e.config.Home.Run(capture.KeptBy)), capture)
 	}
 	dir := e.config.Home.Path(state.WorkFolder, owner)
 	if _, err := os.Lstat(filepath.Join(dir, agentNote)); err != nil {
@@ -31,21 +31,20 @@ func (e *Executor) Recover(ctx context.Context, owner string, capture executor.C
 	if err := backend.AwaitEnd(ctx, unended); err != nil { // the checkout stays where it is, for a later try
 		return executor.Change{}, err
 	}
-	return e.captureOrKeep(ctx, dir, unended, capture)
+	return e.captureOrKeep(ctx, dir, workedIn(dir), unended, capture)
 }
 
 // captureOrKeep captures the writable checkout in dir, once some sandboxes have ended.
 // If that cannot be done, it moves the checkout out of the pool's reach, for `verify RUN --drop`.
 func (e *Executor) captureOrKeep(
-	ctx context.Context, dir string, unended []backend.Dir, capture executor.Capture,
+	ctx context.Context, dir string, worked snapshot.Worked, unended []backend.Dir, capture executor.Capture,
 ) (change executor.Change, err error) {
 	if err = backend.AwaitEnd(ctx, unended); err == nil {
-		worktree := checkout.In(dir, checkout.Writable).Worktree()
-		removeMountPoints(worktree, unended)
-		err = removeIncluded(worktree, notedIncluded(dir))
+		removeMountPoints(worked.Folder, unended)
+		err = removeIncluded(worked.Folder, notedIncluded(dir))
 	}
 	if err == nil {
-		change, err = e.capture(ctx, dir, capture)
+		change, err = e.capture(ctx, worked, capture)
 	}
 	if err == nil && !change.Tree.IsZero() {
 		change.MayBeIncomplete = workedOnCopy(unended)
@@ -62,10 +61,9 @@ func keep(from, to string) error {
 	return checkout.In(from, checkout.Writable).MoveTo(to)
 }
 
-// capture stores what is in the writable checkout in dir.
-func (e *Executor) capture(ctx context.Context, dir string, capture executor.Capture) (executor.Change, error) {
+// capture stores what is in a writable checkout, whose Whole it fills in.
+func (e *Executor) capture(ctx context.Context, worked snapshot.Worked, capture executor.Capture) (executor.Change, error) {
 	workspace := e.config.Repository.Workspace
-	worked := workedIn(dir)
 	if worked.View.ID != capture.View {
 		return executor.Change{}, problem.New(problem.Internal, "the record of the agent's checkout is lost").
 			Hint("its files are in %s", worked.Folder)
@@ -100,8 +98,7 @@ func (e *Executor) capture(ctx context.Context, dir string, capture executor.Cap
 // workedIn describes the writable checkout in dir, all but its Whole.
 func workedIn(dir string) snapshot.Worked {
 	left := checkout.In(dir, checkout.Writable)
-	manifest := left.Manifest()
-	return snapshot.Worked{Folder: left.Worktree(), Manifest: manifest, View: manifest.Tree()}
+	return left.Worked(left.Manifest().Tree())
 }
 
 func withheldBy(capture executor.Capture) snapshot.Withheld {

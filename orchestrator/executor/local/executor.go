@@ -14,6 +14,7 @@ import (
 	"aether/images"
 	"aether/internal/agent"
 	"aether/internal/backend"
+	"aether/internal/repo/checkout"
 	"aether/internal/repo/snapshot"
 	"aether/internal/repo/tree"
 	"aether/internal/state"
@@ -105,9 +106,10 @@ func (e *Executor) prepareSandbox(o *owner) {
 	}
 }
 
-// Prefetch starts auditing a checkout for an owner that will soon run checks, beside whatever comes before those.
-func (e *Executor) Prefetch(ctx context.Context, name string) {
-	e.owner(name).first.AuditEarly(ctx, tree.ID{})
+// PrepareCheckout starts auditing a checkout of the kind that an owner will soon need, beside whatever comes first.
+// Wanted is the tree that it is for, if that is known.
+func (e *Executor) PrepareCheckout(ctx context.Context, name string, kind checkout.Kind, wanted tree.ID) {
+	e.owner(name).first.PrepareEarly(ctx, kind, wanted, nil)
 }
 
 // Detect implements executor.Executor.

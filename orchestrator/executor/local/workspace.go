@@ -75,7 +75,7 @@ func newWorkspace(ctx context.Context, r *runner, source executor.Source) (_ *wo
 		w.firstFill = &sync.Once{}
 	}
 	if source.Access == executor.Writable {
-		w.holder.PrepareEarly(ctx, r.baseline.ID, w.baselineFiller()) // for its checks, beside the agent
+		w.holder.PrepareEarly(ctx, checkout.Sealed, r.baseline.ID, w.baselineFiller()) // for its checks, beside the agent
 		if err := writeAgentNote(w.owner.dir, w.includedPaths()); err != nil {
 			return nil, err
 		}
@@ -181,7 +181,7 @@ func (w *workspace) Capture(ctx context.Context, capture executor.Capture) (exec
 	if w.source.Access != executor.Writable {
 		return executor.Change{}, executor.ErrNoWork
 	}
-	return w.runner.executor.captureOrKeep(ctx, w.owner.dir, w.unended, capture)
+	return w.runner.executor.captureOrKeep(ctx, w.owner.dir, w.checkout.Worked(w.tree), w.unended, capture)
 }
 
 func (w *workspace) Close() error {
