@@ -65,22 +65,25 @@ type protection struct{ name, reason string }
 
 // protectionsByName returns what protects a path for its own spelling.
 func protectionsByName(file string) (found []protection) {
-	names := strings.Split(file, "/")
-	for i, name := range names {
+	for rest, hasMore := file, true; hasMore; {
+		fromHere := rest
+		var name string
+		name, rest, hasMore = strings.Cut(rest, "/")
 		lower := strings.ToLower(name)
 		reason, ok := reasonsByName()[lower]
 		if !ok {
 			reason, ok = reasonsByName()["*"+path.Ext(lower)]
 		}
 		mayBeTool := strings.Contains(lower, "lefthook") || strings.Contains(lower, "mise")
-		if mayBeTool && toolSettings().MatchString(strings.ToLower(strings.Join(names[i:], "/"))) {
+		if mayBeTool && toolSettings().MatchString(strings.ToLower(fromHere)) {
 			reason = "sets up a tool that runs it unasked"
 			ok = true
 		}
 		if parts := forgeFolders[lower]; parts != nil {
 			// As a path's last name it is a link, which could bring any of the parts.
 			reason = "runs in CI"
-			ok = i == len(names)-1 || slices.Contains(parts, strings.ToLower(names[i+1]))
+			next, _, _ := strings.Cut(rest, "/")
+			ok = !hasMore || slices.Contains(parts, strings.ToLower(next))
 		}
 		if ok {
 			found = append(found, protection{name, reason})

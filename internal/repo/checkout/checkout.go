@@ -223,7 +223,7 @@ func align(present []snapshot.Entry, want *tree.Tree) []snapshot.Entry {
 	rest := want.Files
 	for i := range present {
 		if rest = skipTo(rest, present[i].Path); len(rest) > 0 && rest[0] == present[i].File {
-			present[kept] = present[i]
+			present[kept] = snapshot.Entry{File: rest[0], Stamp: present[i].Stamp}
 			kept++
 			rest = rest[1:]
 		}

@@ -34,7 +34,7 @@ type Trees struct {
 func (m *Masker) ForBaseline(
 	ctx context.Context, store Store, baseline *tree.Tree, isShared func(path string) bool,
 ) (*Trees, error) {
-	found, err := m.withCredentials(ctx, store, "files", baseline.Files)
+	found, err := m.withCredentialsIn(ctx, store, baseline)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (t *Trees) Mask(ctx context.Context, unmasked *tree.Tree) (*tree.Tree, secr
 	found := t.private
 	if unmasked.ID != t.baseline.ID {
 		var err error
-		if found, err = t.masker.withCredentials(ctx, t.store, "files", unmasked.Files); err != nil {
+		if found, err = t.masker.withCredentialsIn(ctx, t.store, unmasked); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -3,10 +3,7 @@ package placeholder
 import (
 	"context"
 	"io"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
+	"strings"
 
 	"aether/internal/files"
 	"aether/internal/repo/tree"
@@ -20,50 +17,101 @@ type Reader interface {
 
 // withCredentials returns the files that hold a credential in a known format. Source names what they are from.
 func (m *Masker) withCredentials(ctx context.Context, from Reader, source string, list []tree.File) ([]tree.File, error) {
-	return m.filter(ctx, from, source+"-"+secrets.Version(), list, func(content io.Reader, size int64) (bool, error) {
-		values, err := secrets.ValuesIn(content, size)
-		return len(values) > 0, err
-	})
+	return filter(ctx, from, m.answers(source+"-"+secrets.Version(), len(list)), list, holdsCredential)
+}
+
+func holdsCredential(content io.Reader, size int64) (bool, error) {
+	values, err := secrets.ValuesIn(content, size)
+	return len(values) > 0, err
+}
+
+// withCredentialsIn is withCredentials for a stored tree. It keeps an answer for each folder too,
+// and so passes over all of a large tree but what has changed.
+func (m *Masker) withCredentialsIn(ctx context.Context, store Store, t *tree.Tree) ([]tree.File, error) {
+	ofFolders := m.answers("folders-"+secrets.Version(), len(t.Folders))
+	ids := make([]tree.ID, len(t.Folders))
+	for i, folder := range t.Folders {
+		ids[i] = folder.ID
+	}
+	known := ofFolders.lookUp(ids)
+	isClean := map[string]bool{}
+	for _, folder := range t.Folders {
+		holds, ok := known[folder.ID]
+		isClean[folder.Path] = ok && !holds
+	}
+	ofFiles := m.answers("files-"+secrets.Version(), len(t.Files))
+	found, err := filter(ctx, store, ofFiles, filesOutside(t, isClean), holdsCredential)
+	if err != nil {
+		return nil, err
+	}
+
+	holds := map[string]bool{"": len(found) > 0}
+	for _, file := range found {
+		for _, folder := range tree.Parents(file.Path) {
+			holds[folder] = true
+		}
+	}
+	learnt := map[tree.ID]bool{}
+	for _, folder := range t.Folders {
+		if _, ok := known[folder.ID]; !ok {
+			learnt[folder.ID] = holds[folder.Path]
+		}
+	}
+	ofFolders.add(learnt, known)
+	return found, nil
+}
+
+// filesOutside lists a tree's files, but for those that lie right in some folders.
+func filesOutside(t *tree.Tree, folders map[string]bool) (list []tree.File) {
+	for _, file := range t.Files {
+		if folder := file.Path[:max(strings.LastIndexByte(file.Path, '/'), 0)]; !folders[folder] {
+			list = append(list, file)
+		}
+	}
+	return list
 }
 
 // Holding returns the files that hold a value, whatever that looks like.
 func (m *Masker) Holding(ctx context.Context, from Reader, list []tree.File, value string) ([]tree.File, error) {
 	watch := secrets.NewWatch(secrets.Values{value})
-	return m.filter(ctx, from, "value-"+m.Hash(value), list, func(content io.Reader, _ int64) (bool, error) {
+	return filter(ctx, from, m.answers("value-"+m.Hash(value), len(list)), list, func(content io.Reader, _ int64) (bool, error) {
 		return watch.Sees(content)
 	})
 }
 
-// filter returns the files that pass a test. It keeps the answers under a name, and so reads no content twice.
-func (m *Masker) filter(
-	ctx context.Context, from Reader, name string, list []tree.File, test func(io.Reader, int64) (bool, error),
+// filter returns the files that pass a test. It keeps the answers, and so reads no content twice.
+func filter(
+	ctx context.Context, from Reader, kept answers, list []tree.File, test func(io.Reader, int64) (bool, error),
 ) ([]tree.File, error) {
-	path := filepath.Join(m.dir, name)
-	known := readAnswers(path)
-	var unknown, suspects []tree.File
-	isUnknown := map[tree.ID]bool{}
+	ids := make([]tree.ID, len(list))
+	for i, file := range list {
+		ids[i] = file.ID
+	}
+	known := kept.lookUp(ids)
+	var unknown []tree.File
+	learnt := map[tree.ID]bool{}
 	for _, file := range list {
-		passes, ok := known[file.ID]
-		if !ok && !isUnknown[file.ID] {
-			isUnknown[file.ID] = true
+		_, isKnown := known[file.ID]
+		if _, isListed := learnt[file.ID]; !isKnown && !isListed {
+			learnt[file.ID] = false
 			unknown = append(unknown, file)
 		}
-		if passes || !ok {
-			suspects = append(suspects, file)
+	}
+	results, err := testAll(ctx, from, unknown, test)
+	if err != nil {
+		return nil, err
+	}
+	for i, file := range unknown {
+		learnt[file.ID] = results[i]
+	}
+	kept.add(learnt, known)
+	var passed []tree.File
+	for _, file := range list {
+		if known[file.ID] || learnt[file.ID] {
+			passed = append(passed, file)
 		}
 	}
-	if len(unknown) > 0 {
-		results, err := testAll(ctx, from, unknown, test)
-		if err != nil {
-			return nil, err
-		}
-		for i, file := range unknown {
-			known[file.ID] = results[i]
-		}
-		known.trim(list)
-		_ = known.write(path) // without it, the next run reads the files again
-	}
-	return slices.DeleteFunc(suspects, func(file tree.File) bool { return !known[file.ID] }), nil
+	return passed, nil
 }
 
 // testAll shares a long list out among the processors.
@@ -76,55 +124,5 @@ func testAll(
 			results[start+i], err = test(content, list[start+i].Size)
 			return err
 		})
-	})
-}
-
-// answers says of each blob whether it passed a test. In a file, each is an id and then a letter.
-type answers map[tree.ID]bool
-
-const (
-	answerSize = len(tree.ID{}) + 1
-	yes        = 'y'
-	no         = 'n'
-)
-
-// readAnswers skips what is missing or damaged.
-func readAnswers(path string) answers {
-	data, _ := os.ReadFile(path)
-	known := make(answers, len(data)/answerSize)
-	for record := range slices.Chunk(data, answerSize) {
-		letter := record[len(record)-1]
-		if len(record) == answerSize && (letter == yes || letter == no) {
-			known[tree.ID(record)] = letter == yes
-		}
-	}
-	return known
-}
-
-// trim forgets all but the files in use, once the others far outnumber them.
-func (a answers) trim(inUse []tree.File) {
-	const spare = 20_000
-	if len(a) <= 2*len(inUse)+spare {
-		return
-	}
-	keep := make(map[tree.ID]bool, len(inUse))
-	for _, file := range inUse {
-		keep[file.ID] = true
-	}
-	maps.DeleteFunc(a, func(id tree.ID, _ bool) bool { return !keep[id] })
-}
-
-func (a answers) write(path string) error {
-	data := make([]byte, 0, len(a)*answerSize)
-	for id, passed := range a {
-		letter := byte(no)
-		if passed {
-			letter = yes
-		}
-		data = append(append(data, id[:]...), letter)
-	}
-	return files.Replace(path, false, func(to io.Writer) error {
-		_, err := to.Write(data)
-		return err
 	})
 }

@@ -97,6 +97,7 @@ func fillFromManifest(root *files.Folder, entries []Entry, earlier *Manifest) ([
 			}
 		}
 		if same {
+			entry.Path = known.Path // one string compares with itself at once
 			entry.ID = known.ID
 			entry.Credential = known.Credential
 		} else {

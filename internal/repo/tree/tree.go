@@ -115,6 +115,9 @@ func Diff(from, to *Tree) []Change {
 	before, after := from.Files, to.Files
 	for len(before) > 0 || len(after) > 0 {
 		switch {
+		case len(before) > 0 && len(after) > 0 && before[0] == after[0]:
+			before = before[1:]
+			after = after[1:]
 		case len(after) == 0 || len(before) > 0 && before[0].Path < after[0].Path:
 			changes = append(changes, Change{Path: before[0].Path, Old: &before[0]})
 			before = before[1:]
@@ -122,9 +125,7 @@ func Diff(from, to *Tree) []Change {
 			changes = append(changes, Change{Path: after[0].Path, New: &after[0]})
 			after = after[1:]
 		default:
-			if before[0] != after[0] {
-				changes = append(changes, Change{after[0].Path, &before[0], &after[0]})
-			}
+			changes = append(changes, Change{after[0].Path, &before[0], &after[0]})
 			before = before[1:]
 			after = after[1:]
 		}
