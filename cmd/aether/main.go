@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -57,10 +55,7 @@ var (
 const signalEcho = 500 * time.Millisecond
 
 func main() {
-	// Most commands end before collecting garbage would pay. A larger heap is collected as usual.
-	debug.SetGCPercent(800)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, 100)
-
+	tuneForShortCommand()
 	syscall.Umask(syscall.Umask(0o077) &^ 0o700) // aether must be able to use what it makes
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
@@ -83,7 +78,7 @@ func execute(ctx context.Context, args []string) int {
 	defer interrupt()
 	s := &session{progress: ui.NewProgress(os.Stderr), interrupt: interrupt}
 	s.onEvent = s.progress.Show
-	app := newApp(s)
+	app := newApp(s, args)
 	if len(args) > 0 && args[0] == completeCommand {
 		s.complete(ctx, app, args[1:])
 		return 0
@@ -134,7 +129,8 @@ func (s *session) report(err error) {
 	}
 }
 
-func newApp(s *session) *cli.App {
+// newApp returns the commands. If the arguments start with one, it sets up that alone, which saves a millisecond.
+func newApp(s *session, args []string) *cli.App {
 	app := &cli.App{
 		Name:      "aether",
 		HelpName:  "aether",
@@ -181,6 +177,11 @@ func newApp(s *session) *cli.App {
 		HideHelpCommand:           true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
+	}
+	if len(args) > 0 {
+		if named := app.Command(args[0]); named != nil {
+			app.Commands = []*cli.Command{named}
+		}
 	}
 	adopt(app.Commands)
 	app.Setup() // it names each command after the program

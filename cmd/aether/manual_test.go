@@ -55,7 +55,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 }
 
 func TestTheManualNamesOnlyWhatExists(t *testing.T) {
-	app := newApp(&session{})
+	app := newApp(&session{}, nil)
 	known := []string{"--help", "--workspace", "--network"} // the last two are cargo's and runsc's
 	for _, command := range allCommands(app.Commands) {
 		for _, flag := range command.Flags {

@@ -17,7 +17,7 @@ import (
 var update = flag.Bool("update", false, "write the generated docs anew")
 
 func TestGeneratedDocs(t *testing.T) {
-	app := newApp(&session{})
+	app := newApp(&session{}, nil)
 	api, err := web.OpenAPI()
 	testenv.Must(t, err)
 	for path, want := range map[string]string{"docs/reference.md": reference(app), "packaging/aether.1": manPage(app), "docs/openapi.json": string(api) + "\n"} {

@@ -36,7 +36,8 @@ var pythonLanguage = language{
 		},
 		privateEntries: []string{
 			"pip.conf",
-			"envs", "pkgs", ".condarc", "condarc", "condarc.d", "conda-meta/state", "conda-meta/history", "etc/conda",
+			"envs", "pkgs", ".condarc", "condarc", "condarc.d", "etc/conda",
+			"conda-meta", // only its state and history are private, but showing the rest would take a mount for each package
 		},
 		systemPrivateEntries: []string{"pip.conf"},
 		versionManager:       "pyenv",

@@ -126,7 +126,7 @@ func TestToolchainsAreFoundByReadingFiles(t *testing.T) {
 		{".cargo/bin", "rust-toolchain.toml=toolchain.path = '" + home + "/project/own'", stable},
 		{".volta/bin .nvm/versions/node/v22.0.0/bin", "a", ".nvm/versions/node/v22.0.0"},
 		{".local/bin", "a", ".local/bin/node"},
-		{"project/own/bin conda/bin .pyenv/shims", "a", "conda -conda/envs"},
+		{"project/own/bin conda/bin .pyenv/shims", "a", "conda -conda/envs -conda/conda-meta"},
 	} {
 		t.Setenv("PATH", home+"/"+strings.ReplaceAll(c[0], " ", ":"+home+"/"))
 		env, err := project(home+"/project", ".", c[1]).Environment()
