@@ -42,7 +42,7 @@ func stateWorld(b *testing.B, runs int) *world {
 	return w
 }
 
-// The peer is git's list of as many commits.
+// The peer is git's list of as many commits, or its gc of those.
 func BenchmarkList(b *testing.B) {
 	sizes(b, 1000, func(b *testing.B, runs int) {
 		w := stateWorld(b, runs)
@@ -51,6 +51,7 @@ func BenchmarkList(b *testing.B) {
 		log, s := w.peer("git", "log", "--oneline"), w.server()
 		b.Run("ls", func(b *testing.B) { compare(b, func() { w.aether(0, "ls") }, log) })
 		b.Run("ls-json", func(b *testing.B) { compare(b, func() { w.aether(0, "ls", "--json") }, log) })
+		b.Run("gc", func(b *testing.B) { compare(b, func() { w.aether(0, "gc") }, w.peer("git", "gc", "--quiet")) })
 		for name, query := range map[string]string{"api": "", "api-search": "q=absent", "api-waiting": "waiting=true"} {
 			b.Run(name, func(b *testing.B) { compare(b, func() { s.call(200, "GET /api/v1/runs?"+query) }, log) })
 		}
