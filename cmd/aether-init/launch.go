@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"aether/internal/toolchain/standin"
 	"aether/internal/wire"
 )
 
@@ -76,11 +77,11 @@ func explainExecFailure(name string, wasFound bool, err error) (code int, reason
 		if strings.ContainsAny(name, " =") {
 			reason += "; no shell reads it, so give each word on its own, or use sh -c '…'"
 		}
-		return 127, reason
+		return standin.NotFoundCode, reason
 	case errors.Is(err, fs.ErrNotExist):
-		return 126, "its interpreter is not in the sandbox, or its #! line has a Windows line ending"
+		return standin.CannotRunCode, "its interpreter is not in the sandbox, or its #! line has a Windows line ending"
 	}
-	return 126, "cannot be run: " + err.Error()
+	return standin.CannotRunCode, "cannot be run: " + err.Error()
 }
 
 // runBefore runs args through a launcher of its own, and so under the command's filter.

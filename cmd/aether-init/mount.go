@@ -9,6 +9,8 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
+
+	"aether/internal/wire"
 )
 
 // mount is an entry of the spec, with its options parsed and its sources open.
@@ -29,8 +31,6 @@ var mountFlags = map[string]uintptr{
 	"exec":   0,
 }
 
-var unescapeLayer = strings.NewReplacer(`\\`, `\`, `\,`, `,`, `\:`, `:`).Replace
-
 func openMount(entry specs.Mount) (m mount, err error) {
 	m.Mount = entry
 	for _, option := range entry.Options {
@@ -39,7 +39,7 @@ func openMount(entry specs.Mount) (m mount, err error) {
 			continue
 		}
 		if key, path, _ := strings.Cut(option, "="); key == "lowerdir" || key == "upperdir" || key == "workdir" {
-			layer, err := openHandle(unescapeLayer(path))
+			layer, err := openHandle(wire.UnescapeLayer(path))
 			if err != nil {
 				return m, err
 			}

@@ -89,6 +89,10 @@ func describeLanding(r *run.Run) string {
 	if last.Subject != "" {
 		done += "\n  " + ui.Line(last.Subject)
 	}
+	if packages := r.Packages; r.Status == run.Applied && !last.BranchOnly && packages.AreNewToUser() {
+		done += fmt.Sprintf("\nthe change adds %s; install your project's packages again before you run it",
+			phrase.Count(packages.Count, "package"))
+	}
 	if last.BranchOnly {
 		branch := ui.Line(shell.Quote([]string{last.Branch}))
 		done += fmt.Sprintf("\nto add another run to it, run `git switch %s`, then `aether apply RUN --commit`", branch)

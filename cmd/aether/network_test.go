@@ -55,7 +55,8 @@ func TestAgentAddsAPackageWithNpm(t *testing.T) {
 	// A follow-up has the package and the line, and its check has no line.
 	const offline = `sh -c 'test -z "$https_proxy" && test ! -e /.aether/proxy && node --test'`
 	const more = `test -e node_modules/dep; npm pkg delete scripts.postinstall; npm install private@1`
-	w.aether(0, "run", "--continue", first.ID, "--apply", "--check-cmd", offline, "--", "sh", "-ec", more)
+	w.aether(0, "run", "--continue", first.ID, "--check-cmd", offline, "--", "sh", "-ec", more)
+	w.expect(w.try("apply"), 0, "install your project's packages again")
 	w.asUser("grep -q " + registry.URL + "/files/dep-1.0.0.tgz package-lock.json; npm ci; test -e node_modules/private")
 }
 

@@ -5,22 +5,21 @@ import (
 	"path/filepath"
 	"slices"
 
+	"aether/images"
 	"aether/internal/files"
 	"aether/internal/secrets"
+	"aether/internal/shell"
 	"aether/orchestrator/run"
 )
 
-// notFoundCode is what a sandbox ends with if it does not have the command's program.
-const notFoundCode = 127
-
-// systemFolders are those of which a sandbox has its own.
-var systemFolders = []string{"/bin", "/boot", "/etc", "/proc", "/sbin", "/sys", "/usr", "/var"}
+// otherSystemFolders are those of which a sandbox has its own, besides the host image's.
+var otherSystemFolders = []string{"/boot", "/etc", "/proc", "/sys", "/var"}
 
 // LacksOfCommand returns what a command of the user's has failed without: its program, or the script that it names
 // first, as in `sh ~/agent.sh`. It goes by the command's words, as its output may have gone straight to a terminal.
 func LacksOfCommand(host Host, sandbox Sandbox, args []string, exitCode int) []run.Lack {
 	x := &examination{host: host, sandbox: sandbox, signs: &signs{}, found: map[run.LackKind]*names{}}
-	if exitCode == notFoundCode {
+	if exitCode == shell.NotFoundCode {
 		x.signs.programs = args[:1]
 		x.findPrograms()
 	}
@@ -42,7 +41,8 @@ func (x *examination) isScriptOutside(path string) bool {
 		return false
 	}
 	holds := func(folder string) bool { return files.Within(actual, folder) }
-	if holds(x.root()) || slices.ContainsFunc(systemFolders, holds) || x.host.Hider.Hides(actual[1:], secrets.Traits{}) {
+	isSystem := images.IsSystem(actual) || slices.ContainsFunc(otherSystemFolders, holds)
+	if holds(x.root()) || isSystem || x.host.Hider.Hides(actual[1:], secrets.Traits{}) {
 		return false
 	}
 	info, err := os.Stat(actual)

@@ -118,3 +118,6 @@ func LastCommand(commands string) string {
 	}
 	return commands[start:]
 }
+
+// NotFoundCode is what a shell, and so a sandbox, exits with if it does not have a command's program.
+const NotFoundCode = 127

@@ -160,6 +160,11 @@ func (p *Packages) Missing() []string {
 	return p.New[:min(len(p.New), p.Count-p.Installed)]
 }
 
+// AreNewToUser reports whether the user's own installation may lack some: the checks did, or set-up installed them.
+func (p *Packages) AreNewToUser() bool {
+	return p != nil && p.Count > 0 && (p.SetUp || p.Installed < p.Count)
+}
+
 // CheckStatus is how a check ended.
 type CheckStatus string
 

@@ -61,6 +61,8 @@ type baselineCheck struct {
 	// isFromMemory says that an earlier run found these outcomes. Confirmed has the tests that this one has run again.
 	isFromMemory bool
 	confirmed    map[string]bool
+	// isAwaited is set by the first who waits for it. The others need not say so again.
+	isAwaited atomic.Bool
 }
 
 func newBaseline(config Config, checker checker, installer *installer) *baseline {
@@ -240,6 +242,9 @@ func (b *baseline) outcomesOf(ctx context.Context, check run.Check, progress run
 		return outcomes{}, err
 	}
 	entry := b.entry(check)
+	if entry.isAwaited.Swap(true) {
+		progress = func(run.Event) {}
+	}
 	if err := await(ctx, entry.done, progress, "wait for the baseline's "+check.Name); err != nil {
 		return outcomes{}, err
 	}

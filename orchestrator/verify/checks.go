@@ -13,6 +13,7 @@ import (
 
 	"aether/internal/phrase"
 	"aether/internal/repo/tree"
+	"aether/internal/shell"
 	"aether/orchestrator/executor"
 	"aether/orchestrator/run"
 )
@@ -167,14 +168,11 @@ func (p *placedCheck) runShown(ctx context.Context, v variation, log run.Log) (a
 	return a, err
 }
 
-// notRunCode is what a shell gives for a command that it cannot start.
-const notRunCode = 127
-
 func (p *placedCheck) run(ctx context.Context, v variation, output io.Writer) (checkRun, error) {
 	result := run.CheckResult{Name: p.check.Name, Command: p.check.Command()}
 	if !leadsToFolder(p.target.tree, p.check.Dir) { // many test runners pass in an empty one
 		result.Status = run.CheckFailed
-		result.ExitCode = notRunCode
+		result.ExitCode = shell.NotFoundCode
 		result.Reason = "its folder " + p.check.Dir + " is not in the tree"
 		return checkRun{result: result, unopened: p.target.watch}, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -94,4 +95,35 @@ func TestAfterARestartContentIsNotTakenOnTrust(t *testing.T) {
 		testenv.Must(t, os.Remove(c.ManifestPath())) // as a crash in Sync leaves it
 	})
 	f.use(Sealed, f.After("mv a b", secrets.Hider{}), func(*Checkout) {})
+}
+
+func TestAnAuditedCheckoutCanBeBroughtToAnyTree(t *testing.T) {
+	f := newFixture(t, "mkdir -p d/e f; for p in a d.txt d/e/x d/y f/z m z; do echo 1 >$p; done")
+	for _, step := range []struct{ agent, user string }{
+		{"", ""},
+		{"rm d/e/x", "rm -r d/e"}, // the audit keeps the folder, which is now empty
+		{"rm -r f; ln -s d f", "rm -r f; echo 2 >f"},                  // the audit removes what is on the way
+		{"echo 2 >m", "echo 3 >0; echo 3 >n; echo 3 >zz; rm a"},       // files come before, among and after those that stay
+		{"echo x >>.git/config", "rm m; mkdir m; touch m/m; rm -r d"}, // the repository is written anew
+	} {
+		f.use(Writable, f.After("", secrets.Hider{}), func(c *Checkout) { testenv.Shell(t, c.Worktree(), step.agent) })
+		baseline := f.After(step.user, secrets.Hider{})
+		f.use(Writable, baseline, func(c *Checkout) {
+			got := f.git(c, "git status --porcelain; git fsck --strict --unreachable; git rev-parse HEAD^{tree}")
+			if strings.TrimSpace(got) != baseline.ID.String() {
+				t.Errorf("after %q: got %q", step, got)
+			}
+		})
+	}
+}
+
+func TestEverySyncAfterAnAgentLooksAgain(t *testing.T) {
+	f := newFixture(t, "echo 1 >a")
+	baseline := f.After("", secrets.Hider{})
+	f.use(Writable, baseline, func(c *Checkout) {
+		testenv.Shell(t, c.Worktree(), "touch left")
+		c.audit.at = time.Now().Add(time.Hour)
+		testenv.Must(t, c.Sync(t.Context(), f.Store, baseline.Tree, func(tree.File) int64 { return 1 }, Extras{}))
+		testenv.Shell(t, c.Worktree(), "test ! -e left")
+	})
 }

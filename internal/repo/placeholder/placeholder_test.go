@@ -46,6 +46,30 @@ func TestEachBlobIsScannedOnce(t *testing.T) {
 	}
 }
 
+func TestACredentialIsFoundWhereverItsFolderGoes(t *testing.T) {
+	w := snapshottest.New(t, "mkdir -p clean/deep d/e; seq 5 >clean/deep/a; seq 6 >d/b")
+	dir := t.TempDir()
+	for _, step := range []struct {
+		script string
+		isHeld bool
+	}{
+		{"", false},
+		{"echo " + testenv.Token + " >d/e/key", true},
+		{"", true},
+		{"mv d clean/deep/d", true},
+		{"for f in " + dir + "/f*-*; do printf x >>$f; done; seq 7 >new", true}, // as a full disk leaves the answers
+		{"rm -r clean/deep/d/e", false},
+	} {
+		masker, err := placeholder.Open(dir)
+		testenv.Must(t, err)
+		trees, err := masker.ForBaseline(t.Context(), w.Store, w.After(step.script, secrets.Hider{}).Tree, noneIsShared)
+		testenv.Must(t, err)
+		if got := trees.BaselineHasCredentials(); got != step.isHeld {
+			t.Errorf("after %q: found is %t", step.script, got)
+		}
+	}
+}
+
 // masked returns a tree as the agent of a new project sees it.
 func masked(t *testing.T, store snapshot.Store, unmasked *tree.Tree) *tree.Tree {
 	masker, err := placeholder.Open(t.TempDir())

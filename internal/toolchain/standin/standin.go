@@ -20,8 +20,8 @@ import (
 
 // The exit codes of a shell for a program that does not start.
 const (
-	cannotRun = 126
-	notFound  = 127
+	CannotRunCode = 126
+	NotFoundCode  = 127
 )
 
 // Find returns the path of the real program: the next of that name on PATH. If there is none, it returns "".
@@ -115,9 +115,9 @@ func Run(command *exec.Cmd) int {
 func explain(command *exec.Cmd, err error) int {
 	fmt.Fprintf(os.Stderr, "%s: %v\n", command.Args[0], err)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return notFound
+		return NotFoundCode
 	}
-	return cannotRun
+	return CannotRunCode
 }
 
 // Machine returns this machine's architecture, as uname and the names of compilers' targets have it.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"aether/internal/pattern"
+	"aether/internal/shell"
 	"aether/orchestrator/executor"
 	"aether/orchestrator/run"
 )
@@ -20,7 +21,7 @@ func testExitCodes(f *fixture) {
 	w.exits(Script("true"), 0)
 	w.exits(Script("false"), 1)
 	w.exits(Script("grep -q one missing.txt"), 2)
-	w.exits(Script("no-such-program"), notFoundCode)
+	w.exits(Script("no-such-program"), shell.NotFoundCode)
 	result, _ := w.run(Script("false"))
 	f.equal("it has a duration", result.Duration > 0, true)
 }

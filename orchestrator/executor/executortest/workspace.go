@@ -13,14 +13,14 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"aether/internal/shell"
 	"aether/orchestrator/executor"
 	"aether/orchestrator/run"
 )
 
 // The exit codes that a shell gives.
 const (
-	notFoundCode = 127
-	killedCode   = 137
+	killedCode = 137
 )
 
 var errTimeout = errors.New("timed out")
@@ -117,7 +117,7 @@ func (w *workspace) execute(ctx context.Context, process Process, args []string)
 	command := w.runner.fake.Commands[args[0]]
 	if command == nil {
 		fmt.Fprintf(process.Stderr, "%s: command not found\n", args[0])
-		return notFoundCode
+		return shell.NotFoundCode
 	}
 	process.Args = args[1:]
 	err := command(ctx, &process)

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"aether/internal/service"
+	"aether/internal/shell"
 	"aether/orchestrator/executor"
 	"aether/orchestrator/run"
 	"aether/sandbox"
@@ -140,7 +141,6 @@ func (f *serviceFailure) explain(result *executor.Result, hasStarted bool, strea
 
 // hint says what to change, where there is a sign of that.
 func (f *serviceFailure) hint(output string) string {
-	const notFoundCode = 127
 	table, isImage := "[services."+f.service.Name+"]", f.service.Image != ""
 	switch {
 	case isImage && strings.Contains(strings.ToLower(output), "read-only file system"):
@@ -153,7 +153,7 @@ func (f *serviceFailure) hint(output string) string {
 		return f.ended.Denial.String()
 	case f.ended.Succeeded():
 		return "a service must stay in the foreground for as long as the step runs"
-	case f.ended.ExitCode == notFoundCode && !isImage:
+	case f.ended.ExitCode == shell.NotFoundCode && !isImage:
 		return "for a program on your PATH, add --tool NAME; or give " + table + " an image in place of run"
 	}
 	return ""

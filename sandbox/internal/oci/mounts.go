@@ -47,7 +47,9 @@ func WithMemory(uid, gid int, asked []sandbox.Mount) []specs.Mount {
 			mounts = append(mounts, memory(mount.Target, "755"))
 		case sandbox.Overlay:
 			mounts = append(mounts, specs.Mount{Destination: mount.Target, Type: "overlay", Source: "overlay", Options: []string{
-				"lowerdir=" + escapeLayer(mount.Source), "upperdir=" + escapeLayer(mount.Upper), "workdir=" + escapeLayer(mount.Work),
+				"lowerdir=" + wire.EscapeLayer(mount.Source),
+				"upperdir=" + wire.EscapeLayer(mount.Upper),
+				"workdir=" + wire.EscapeLayer(mount.Work),
 				"userxattr", "volatile", "nosuid", "nodev",
 			}})
 		}
@@ -58,14 +60,11 @@ func WithMemory(uid, gid int, asked []sandbox.Mount) []specs.Mount {
 	return mounts
 }
 
-var escapeLayer = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `:`, `\:`).Replace
-var unescapeLayer = strings.NewReplacer(`\\`, `\`, `\,`, `,`, `\:`, `:`).Replace
-
 // WorkFolder returns the sandbox.Mount.Work of an overlay.
 func WorkFolder(overlay specs.Mount) string {
 	for _, option := range overlay.Options {
 		if folder, ok := strings.CutPrefix(option, "workdir="); ok {
-			return unescapeLayer(folder)
+			return wire.UnescapeLayer(folder)
 		}
 	}
 	return ""
