@@ -72,7 +72,7 @@ func SyncFilesystem(path string) error {
 }
 
 // IsOrdinaryFilesystem reports whether path is on one of Linux's own filesystems, on a disk or in memory.
-// Those have exact ctimes, and can hold an overlay's changes.
+// Those give a folder a new ctime whenever its entries change, and can hold an overlay's changes.
 func IsOrdinaryFilesystem(path string) bool {
 	ordinary := []uint32{
 		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC,
@@ -80,4 +80,10 @@ func IsOrdinaryFilesystem(path string) bool {
 	}
 	var stat unix.Statfs_t
 	return unix.Statfs(path, &stat) == nil && slices.Contains(ordinary, uint32(stat.Type))
+}
+
+// IsInMemory reports whether path is on a tmpfs. A write through a mapping can leave a file's times there as they were.
+func IsInMemory(path string) bool {
+	var stat unix.Statfs_t
+	return unix.Statfs(path, &stat) == nil && stat.Type == unix.TMPFS_MAGIC
 }

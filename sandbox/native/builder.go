@@ -45,6 +45,9 @@ func startBuilder(cmd *exec.Cmd, group *cgroup.Group) (*builder, error) {
 	cmd.ExtraFiles[0], cmd.ExtraFiles[roomForFiles-1] = peer, peer
 	if err := startMapped(cmd); err != nil {
 		_ = conn.Close()
+		if output.Len() > 0 { // it ended before its ids could be mapped
+			err = failure(err, output.Bytes())
+		}
 		return nil, err
 	}
 	b := &builder{cmd, conn, group, make(chan error, 1), make(chan struct{})}

@@ -50,7 +50,7 @@ func (c *Checkout) refreshAudit(ctx context.Context) error {
 	listings.Save()
 	c.audit = audit{
 		remaining:     remaining,
-		hasRepository: c.isFromThisBoot() && c.repositoryFingerprint().matches(),
+		hasRepository: c.isFromThisBoot() && !c.mayMissWrites() && c.repositoryFingerprint().matches(),
 		hasItsPacks:   c.isFromThisBoot() && c.objectsFingerprint().matches(),
 		at:            time.Now(),
 	}
@@ -72,10 +72,13 @@ func (c *Checkout) isFromThisBoot() bool {
 	return boot != "" && boot == files.BootID()
 }
 
+// mayMissWrites reports whether an agent could have written to a file and left its stamp as it was.
+func (c *Checkout) mayMissWrites() bool { return c.kind == Writable && files.IsInMemory(c.dir) }
+
 // stampsTrustedBefore returns the ctime from which a file could have changed and kept its stamp.
 func (c *Checkout) stampsTrustedBefore() int64 {
 	var stat unix.Stat_t
-	if !c.isFromThisBoot() || unix.Stat(c.ManifestPath(), &stat) != nil {
+	if !c.isFromThisBoot() || c.mayMissWrites() || unix.Stat(c.ManifestPath(), &stat) != nil {
 		return 0
 	}
 	if c.kind == Writable {

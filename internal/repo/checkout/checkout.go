@@ -61,7 +61,8 @@ func (c *Checkout) ManifestPath() string { return filepath.Join(c.dir, "manifest
 
 // Worked describes the checkout, which holds view, once a sandbox has worked on it. Its Whole is for the caller to set.
 func (c *Checkout) Worked(view *tree.Tree) snapshot.Worked {
-	return snapshot.Worked{Folder: c.Worktree(), View: view, Manifest: c.Manifest(), Listings: c.listingsPath()}
+	manifest := &snapshot.Manifest{Entries: c.Manifest().Entries, MayMissWrites: c.mayMissWrites()}
+	return snapshot.Worked{Folder: c.Worktree(), View: view, Manifest: manifest, Listings: c.listingsPath()}
 }
 
 func (c *Checkout) listingsPath() string { return filepath.Join(c.dir, snapshot.ListingsName) }

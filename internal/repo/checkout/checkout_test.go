@@ -127,3 +127,34 @@ func TestEverySyncAfterAnAgentLooksAgain(t *testing.T) {
 		testenv.Shell(t, c.Worktree(), "test ! -e left")
 	})
 }
+
+// writeThroughMapping changes a file's first byte. On a tmpfs, reading it first keeps its times as they were.
+func writeThroughMapping(t *testing.T, path string) {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	testenv.Must(t, err)
+	defer file.Close()
+	mapped, err := unix.Mmap(int(file.Fd()), 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	testenv.Must(t, err)
+	if mapped[0] != '#' {
+		mapped[0] = '#'
+	}
+	testenv.Must(t, unix.Munmap(mapped))
+}
+
+func TestAWriteThatLeavesNoTraceInMemoryIsCapturedAndUndone(t *testing.T) {
+	t.Setenv("TMPDIR", "/dev/shm")
+	f := newFixture(t, "echo 1 >a")
+	baseline := f.After("", secrets.Hider{})
+	f.use(Writable, baseline, func(c *Checkout) {
+		writeThroughMapping(t, c.Worktree()+"/a")
+		writeThroughMapping(t, c.Worktree()+"/.git/config")
+		worked := c.Worked(baseline.Tree)
+		worked.Whole = baseline.Tree
+		left, err := f.Extract(t.Context(), worked, nil, snapshot.Size{Files: 10, Bytes: 1 << 20})
+		testenv.Must(t, err)
+		if got, want := *left.Candidate.File("a"), tree.NewFile("a", tree.Regular, []byte("#\n")); got != want {
+			t.Errorf("captured %v, want %v", got, want)
+		}
+	})
+	f.use(Writable, baseline, func(c *Checkout) { testenv.Shell(t, c.Worktree(), "grep -x '.core.' .git/config | grep -v '#'") })
+}

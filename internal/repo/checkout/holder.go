@@ -32,7 +32,9 @@ func NewHolder(pool Pool, dir string) *Holder {
 // Wanted is as for Take, and may be zero. If the pool has no checkout, fill writes a new one; it may be nil.
 func (h *Holder) PrepareEarly(ctx context.Context, kind Kind, wanted tree.ID, fill func(context.Context, *Checkout)) {
 	s := h.slots[kind]
-	s.mutex.Lock()
+	if !s.mutex.TryLock() { // it is being audited, or taken
+		return
+	}
 	if s.checkout != nil {
 		s.mutex.Unlock()
 		return

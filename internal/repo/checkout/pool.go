@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"aether/internal/files"
 	"aether/internal/repo/tree"
@@ -30,13 +31,15 @@ const maxIdle = 16
 // the same, and one whose taker has died stays out of the pool until somebody returns it.
 type Pool struct{ Dir string }
 
-// Take moves a checkout into the folder holder, preferring one that last held the tree wanted.
+// Take moves a checkout into the folder holder, preferring one that last held the tree wanted,
+// and else the one that was written last.
 func (p Pool) Take(kind Kind, holder string, wanted tree.ID) (*Checkout, error) {
 	checkout := In(holder, kind)
 	idle, err := os.ReadDir(p.idleDir(kind))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	slices.SortFunc(idle, func(a, b fs.DirEntry) int { return writtenAt(b).Compare(writtenAt(a)) })
 	heldWanted := func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), wanted.String()) }
 	if i := slices.IndexFunc(idle, heldWanted); i > 0 {
 		idle[0], idle[i] = idle[i], idle[0]
@@ -48,6 +51,15 @@ func (p Pool) Take(kind Kind, holder string, wanted tree.ID) (*Checkout, error) 
 		}
 	}
 	return checkout, os.Mkdir(checkout.dir, 0o700)
+}
+
+// writtenAt returns when a checkout last got a new manifest, or the zero time if it has just been taken.
+func writtenAt(checkout fs.DirEntry) time.Time {
+	info, err := checkout.Info()
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // HasIdle reports whether Take would now find a checkout of a kind.

@@ -36,7 +36,7 @@ type Worked struct {
 	// It is Whole or a part of it, with placeholders for credentials.
 	View, Whole *tree.Tree
 	Manifest    *Manifest
-	Listings    string // the path of the folder's
+	Listings    string // where the folder's Listings are saved
 }
 
 // Extract stores Whole with what was changed in the folder. Paths that drop covers count as unchanged.

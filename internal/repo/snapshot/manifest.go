@@ -58,6 +58,8 @@ type Manifest struct {
 	Entries []Entry // sorted by path
 	// Boot, for a checkout, is the kernel's id for the boot in which it was written.
 	Boot string
+	// MayMissWrites says that a file can have changed and kept its stamp, so that each must be read. It is not saved.
+	MayMissWrites bool
 
 	latest atomic.Int64 // what Index last returned
 }

@@ -89,7 +89,7 @@ func fillFromManifest(root *files.Folder, entries []Entry, earlier *Manifest) ([
 		known := earlier.Entry(entry.Path)
 		same := known != nil && known.Size == entry.Size &&
 			(known.Mode == tree.Symlink) == (entry.Mode == tree.Symlink)
-		if same && known.Stamp != entry.Stamp {
+		if same && (known.Stamp != entry.Stamp || earlier.MayMissWrites) {
 			var err error
 			want := tree.File{Path: entry.Path, Mode: entry.Mode, ID: known.ID, Size: known.Size}
 			if same, err = Holds(root, want); err != nil {

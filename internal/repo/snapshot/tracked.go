@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"aether/internal/files"
 )
 
 // The file of tracked paths is trackedMagic, the stamp of git's index, and the paths with a NUL after each.
@@ -17,7 +19,9 @@ const trackedMagic = "aether tracked 1\n"
 // all the rest of a small snapshot, so the list is kept until the index changes.
 func (w *Workspace) tracked(ctx context.Context) ([]string, error) {
 	var index unix.Stat_t
-	if unix.Stat(w.Repository.IndexPath(), &index) != nil || StampOf(&index).isRacy(time.Now()) {
+	indexPath := w.Repository.IndexPath()
+	// On a filesystem of another machine's, a stamp can be out of date.
+	if !files.IsOrdinaryFilesystem(indexPath) || unix.Stat(indexPath, &index) != nil || StampOf(&index).isRacy(time.Now()) {
 		return w.Repository.Tracked(ctx, w.dir)
 	}
 	path := filepath.Join(w.dir, TrackedName)

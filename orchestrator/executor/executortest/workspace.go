@@ -18,10 +18,8 @@ import (
 	"aether/orchestrator/run"
 )
 
-// The exit codes that a shell gives.
-const (
-	killedCode = 137
-)
+// killedCode is what a shell gives for a command that was killed.
+const killedCode = 137
 
 var errTimeout = errors.New("timed out")
 

@@ -75,7 +75,7 @@ func newWorkspace(ctx context.Context, r *runner, source executor.Source) (_ *wo
 		w.firstFill = &sync.Once{}
 	}
 	if source.Access == executor.Writable {
-		w.holder.PrepareEarly(ctx, checkout.Sealed, r.baseline.ID, w.baselineFiller()) // for its checks, beside the agent
+		w.holder.PrepareEarly(ctx, checkout.Sealed, r.baseline.ID, w.baselineFiller()) // for its checks
 		if err := writeAgentNote(w.owner.dir, w.includedPaths()); err != nil {
 			return nil, err
 		}
