@@ -24,7 +24,7 @@ type requirement struct {
 	optional bool
 }
 
-// presence says whether the checks have what a requirement asks for.
+// presence says whether the checks have what a requirement asks for. A higher one is better.
 type presence int
 
 const (
@@ -40,6 +40,8 @@ type finder func(requirement) presence
 type addition struct {
 	requirement
 	language string
+	// before is the same requirement in the baseline, if its manifest has only moved.
+	before *requirement
 }
 
 // Additions is what a change asks to have installed.
@@ -60,6 +62,7 @@ func (p *Project) Additions(candidate *Project) (Additions, error) {
 		if !slices.ContainsFunc(manifests, func(file string) bool { return !isSame(file) }) {
 			continue
 		}
+		moved := l.packages.requirementsGone(p, candidate)
 		for _, file := range manifests {
 			// Any other manifest may take its versions from one that has changed.
 			if isSame(file) && strings.Contains(path.Base(file), "lock") {
@@ -70,14 +73,39 @@ func (p *Project) Additions(candidate *Project) (Additions, error) {
 				known[r.identity()] = true
 			}
 			for _, r := range l.packages.requirementsIn(candidate, file) {
-				if !known[r.identity()] {
-					r.file = file
-					added.all = append(added.all, addition{r, l.name})
+				if known[r.identity()] {
+					continue
 				}
+				r.file = file
+				one := addition{requirement: r, language: l.name}
+				if p.Tree.File(file) == nil {
+					one.before = moved[r.identity()]
+				}
+				added.all = append(added.all, one)
 			}
 		}
 	}
 	return added, cmp.Or(p.err, candidate.err)
+}
+
+// requirementsGone returns, by identity, the requirements in those of the baseline's manifests that a candidate lacks.
+func (rules packageRules) requirementsGone(baseline, candidate *Project) map[[4]string]*requirement {
+	gone := map[[4]string]*requirement{}
+	for _, file := range rules.manifestsOf(baseline) {
+		if candidate.Tree.File(file) != nil {
+			continue
+		}
+		for _, r := range rules.requirementsIn(baseline, file) {
+			r.file = file
+			gone[r.identity()] = &r
+		}
+	}
+	return gone
+}
+
+// hasOnlyMoved reports whether the baseline asks for the same in another place, and the checks have lost nothing by that.
+func (a addition) hasOnlyMoved(find finder) bool {
+	return a.before != nil && (find == nil || find(a.requirement) >= find(*a.before))
 }
 
 // identity is what must differ for a requirement to be new.
@@ -112,6 +140,9 @@ func (a Additions) Among(d Dependencies, isSetUp bool) (packages Packages, err e
 	for _, one := range a.all {
 		key := one.language + " " + one.name
 		find := finders[one.language]
+		if one.hasOnlyMoved(find) {
+			continue
+		}
 		// A package manager knows best which of a lock file's packages it needs, and what a tag or an address leads to.
 		isMet := isSetUp
 		if find != nil && (!isSetUp || !one.locked) {

@@ -169,3 +169,27 @@ func FuzzRanges(f *testing.F) {
 		}
 	})
 }
+
+func TestAManifestThatMovesAddsNoPackage(t *testing.T) {
+	const needsDep = `/package.json={"dependencies": {"dep": "1.0.0"}}`
+	for name, c := range map[string]struct{ installed, before, after, missing string }{
+		"Python":                  {"", "docs/requirements.txt=a", "manual/requirements.txt=a", ""},
+		"with one more":           {"", "docs/requirements.txt=a", "manual/requirements.txt=a\nb", "b"},
+		"Go":                      {"", "a/go.mod=require example.com/x v1.0.0", "b/go.mod=require example.com/x v1.0.0", ""},
+		"Node":                    {"", "a" + needsDep, "b" + needsDep, ""},
+		"away from its installed": {"npm a/node_modules/dep 1.0.0", "a" + needsDep, "b" + needsDep, "dep 1.0.0"},
+	} {
+		root := testenv.Dir(t)
+		testenv.Shell(t, root, installer+c.installed)
+		baseline := project(root, ".", c.before)
+		dependencies, err := baseline.Dependencies("", baseline)
+		testenv.Must(t, err)
+		added, err := baseline.Additions(project(root, ".", c.after))
+		testenv.Must(t, err)
+		packages, err := added.Among(dependencies, false)
+		testenv.Must(t, err)
+		if got := strings.Join(packages.Missing, ", "); got != c.missing || packages.Installed != nil {
+			t.Errorf("%s: got %+v, want only %q missing", name, packages, c.missing)
+		}
+	}
+}

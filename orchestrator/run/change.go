@@ -1,6 +1,7 @@
 package run
 
 import (
+	"path"
 	"strconv"
 	"unicode/utf8"
 
@@ -72,22 +73,34 @@ func FilesOf(changes []tree.Change, counts map[string]tree.LineCount, order Orde
 	return files
 }
 
-// pairRenames marks the files, one for each change, that only move.
+// pairRenames marks the files, one for each change, that only move. Among several with the same content,
+// it pairs first those that keep their name, and then the rest in order.
 func pairRenames(changes []tree.Change, files []File) {
-	deleted := map[tree.ID]int{}
+	pairAlike(changes, files, path.Base)
+	pairAlike(changes, files, func(string) string { return "" })
+}
+
+// pairAlike pairs the deleted and added files that have no partner yet, and have the same content, mode and name.
+func pairAlike(changes []tree.Change, files []File, nameOf func(path string) string) {
+	likeness := func(file *tree.File) tree.File {
+		return tree.File{Path: nameOf(file.Path), Mode: file.Mode, ID: file.ID}
+	}
+	deleted := map[tree.File][]int{}
 	for i, change := range changes {
-		if change.New == nil && change.Old.Size > 0 {
-			deleted[change.Old.ID] = i
+		if change.New == nil && change.Old.Size > 0 && files[i].SameAs == "" {
+			key := likeness(change.Old)
+			deleted[key] = append(deleted[key], i)
 		}
 	}
 	for i, change := range changes {
-		if change.Old != nil {
+		if change.Old != nil || files[i].SameAs != "" {
 			continue
 		}
-		if from, ok := deleted[change.New.ID]; ok && changes[from].Old.Mode == change.New.Mode {
+		if key := likeness(change.New); len(deleted[key]) > 0 {
+			from := deleted[key][0]
+			deleted[key] = deleted[key][1:]
 			files[i].SameAs = files[from].Path
 			files[from].SameAs = files[i].Path
-			delete(deleted, change.New.ID)
 		}
 	}
 }

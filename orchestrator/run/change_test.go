@@ -52,3 +52,19 @@ func TestFilesOfDescribesEachChangeAndPairsPlainRenames(t *testing.T) {
 		{Path: `"\xff"`, Change: "added", Order: 1},
 	})
 }
+
+func TestIdenticalFilesThatMoveKeepTheirNames(t *testing.T) {
+	same := func(paths ...string) *tree.Tree {
+		var files []tree.File
+		for _, path := range paths {
+			files = append(files, tree.NewFile(path, tree.Regular, []byte("x")))
+		}
+		return tree.New(files)
+	}
+	changes := tree.Diff(same("old/a", "old/b", "old/c"), same("new/b", "new/c", "new/z"))
+	equal(t, "files", JoinRenames(FilesOf(changes, nil, nil)), []File{
+		{Path: "new/b", Change: Renamed, SameAs: "old/b"},
+		{Path: "new/c", Change: Renamed, SameAs: "old/c"},
+		{Path: "new/z", Change: Renamed, SameAs: "old/a"},
+	})
+}

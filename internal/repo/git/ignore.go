@@ -2,8 +2,8 @@ package git
 
 import (
 	"bufio"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -19,6 +19,7 @@ type Ignorer struct {
 	cmd     *exec.Cmd
 	queries io.WriteCloser
 	answers *bufio.Reader
+	ended   error // why git has stopped answering, once it has
 }
 
 // Ignorer applies the .gitignore files under worktree, with this repository's and the user's excludes.
@@ -52,6 +53,9 @@ func (i *Ignorer) Ignored(ctx context.Context, paths []string) ([]bool, error) {
 	}
 	i.mutex.Lock()
 	defer i.mutex.Unlock()
+	if i.ended != nil {
+		return nil, i.ended
+	}
 	if i.cmd == nil {
 		if err := i.start(ctx); err != nil {
 			return nil, err
@@ -67,7 +71,8 @@ func (i *Ignorer) Ignored(ctx context.Context, paths []string) ([]bool, error) {
 		for field := range answer {
 			var err error
 			if answer[field], err = i.answers.ReadString(0); err != nil {
-				return nil, errors.Join(commandError(ctx, i.cmd, i.cmd.Wait()), err)
+				i.ended = cmp.Or(commandError(ctx, i.cmd, i.cmd.Wait()), context.Cause(ctx), err)
+				return nil, i.ended
 			}
 		}
 		ignored[n] = answer[2] != "\x00" && answer[2][0] != '!'

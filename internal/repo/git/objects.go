@@ -2,6 +2,7 @@ package git
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,7 +136,7 @@ func (r runner) Read(ctx context.Context, objects []string, visit func(index int
 	if err != nil && !errors.Is(err, errTruncated) {
 		stop()
 		_ = cmd.Wait()
-		return err
+		return cmp.Or(context.Cause(ctx), err) // ending git cuts a file short
 	}
 	if waitErr := commandError(ctx, cmd, cmd.Wait()); waitErr != nil {
 		return waitErr
