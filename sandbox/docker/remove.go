@@ -43,7 +43,7 @@ func (b *Backend) removeBound(ctx context.Context, dir string) error {
 		err = b.emptyWorkFolders(ctx, name)
 	}
 	if err == nil {
-		err = b.client.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
+		err = b.forceRemove(ctx, name)
 	}
 	if errdefs.IsNotFound(err) { // one that was removed by hand, or never finished, has left its volumes
 		err = b.removeVolumes(ctx, boundLabels(dir))
@@ -69,16 +69,20 @@ func (b *Backend) removeKept(ctx context.Context, dir string) error {
 	return errors.Join(b.removeVolumes(ctx, b.owner.labelsFor(dir)), sandbox.AwaitEnd(ctx, dir))
 }
 
-// removeContainer tries again, as an engine may refuse while the container is ending by itself.
 func (b *Backend) removeContainer(ctx context.Context, name string) error {
+	if err := b.forceRemove(ctx, name); err != nil && !errdefs.IsNotFound(err) {
+		return fmt.Errorf("remove the container %s from %s: %w", name, b, rootCause(err))
+	}
+	return nil
+}
+
+// forceRemove removes a container. It tries again, as an engine may refuse while that is ending by itself.
+func (b *Backend) forceRemove(ctx context.Context, name string) error {
 	const tries = 5
 	for try := 1; ; try++ {
 		err := b.client.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
-		if err == nil || errdefs.IsNotFound(err) {
-			return nil
-		}
-		if try == tries || client.IsErrConnectionFailed(err) || ctx.Err() != nil {
-			return fmt.Errorf("remove the container %s from %s: %w", name, b, rootCause(err))
+		if err == nil || errdefs.IsNotFound(err) || try == tries || client.IsErrConnectionFailed(err) || ctx.Err() != nil {
+			return err
 		}
 		time.Sleep(time.Duration(try) * 100 * time.Millisecond)
 	}
