@@ -102,7 +102,7 @@ func recoverChange(ctx context.Context, p *process, r *run.Run, settings run.Set
 		}
 	}
 	_, err = changes.RecordCapture(ctx, r, change)
-	return err
+	return errors.Join(err, changes.CountLines(ctx, r))
 }
 
 // captureOf says how to read what a recorded run's agent has left.

@@ -66,7 +66,8 @@ func compareFiles(ctx context.Context, trees snapshot.Store, r *run.Run, from tr
 		if err != nil {
 			return nil, err
 		}
-		counted = run.FilesOf(changes, counts, nil)
+		counted = run.FilesOf(changes, nil)
+		run.SetLineCounts(counted, counts)
 	}
 	renames, err := trees.Renames(ctx, from, r.Candidate, changes)
 	if err != nil {
@@ -86,7 +87,7 @@ func comparedFiles(changes []tree.Change, counted []run.File) []run.ComparedFile
 		byPath[file.Path] = file
 	}
 	files := make([]run.ComparedFile, len(changes))
-	for i, file := range run.FilesOf(changes, nil, nil) {
+	for i, file := range run.FilesOf(changes, nil) {
 		files[i] = run.ComparedFile{
 			Path:    file.Path,
 			Change:  file.Change,

@@ -83,7 +83,8 @@ func (s Runs) Narrow(ctx context.Context, r *run.Run, dir string, paths []string
 	}
 	narrow.Candidate = to.ID
 	counts, err := trees.LineCounts(ctx, from.ID, to.ID)
-	narrow.Files = run.FilesOf(tree.Diff(from, to), counts, run.OrderOf(r.Files))
+	narrow.Files = run.FilesOf(tree.Diff(from, to), run.OrderOf(r.Files))
+	run.SetLineCounts(narrow.Files, counts)
 	return &narrow, err
 }
 

@@ -2,7 +2,7 @@ package pipeline
 
 import (
 	"context"
-	"errors"
+	"slices"
 
 	"aether/internal/pattern"
 	"aether/internal/phrase"
@@ -27,18 +27,29 @@ type Changes struct {
 	Baseline *tree.Tree
 }
 
-// Record gives a run its candidate, and the list of its files.
+// Record gives a run its candidate, and the list of its files with the lines that each gains and loses.
 func (c Changes) Record(ctx context.Context, r *run.Run, candidate *tree.Tree, order run.Order) error {
-	r.Candidate, r.Files = candidate.ID, nil
-	if candidate.ID == c.Baseline.ID {
+	c.list(r, candidate, order)
+	return c.CountLines(ctx, r)
+}
+
+func (c Changes) list(r *run.Run, candidate *tree.Tree, order run.Order) {
+	r.Candidate = candidate.ID
+	r.Files = run.FilesOf(tree.Diff(c.Baseline, candidate), order)
+}
+
+// CountLines gives a run's files their counts of lines, unless they have them.
+func (c Changes) CountLines(ctx context.Context, r *run.Run) error {
+	if len(r.Files) == 0 || slices.ContainsFunc(r.Files, run.File.IsCounted) {
 		return nil
 	}
-	counts, err := c.Trees.LineCounts(ctx, c.Baseline.ID, candidate.ID)
-	r.Files = run.FilesOf(tree.Diff(c.Baseline, candidate), counts, order)
+	counts, err := c.Trees.LineCounts(ctx, c.Baseline.ID, r.Candidate)
+	run.SetLineCounts(r.Files, counts)
 	return err
 }
 
-// RecordCapture is Record for what a run's agent has left. What it wrote comes after what the run had before.
+// RecordCapture is Record for what a run's agent has left, but leaves it to the caller to call CountLines.
+// What the agent wrote comes after what the run had before.
 func (c Changes) RecordCapture(ctx context.Context, r *run.Run, change executor.Change) (verify.Candidate, error) {
 	candidate := verify.Candidate{Violations: change.Violations}
 	if change.Kept {
@@ -54,7 +65,8 @@ func (c Changes) RecordCapture(ctx context.Context, r *run.Run, change executor.
 	candidate.Order = run.OrderOf(r.Files).Then(change.Order)
 	r.LeftBehind = run.PathsOf(change.LeftBehind)
 	r.MayBeIncomplete = change.MayBeIncomplete
-	return candidate, errors.Join(c.Record(ctx, r, candidate.Tree, candidate.Order), c.AddIgnored(ctx, r, change.Ignored))
+	c.list(r, candidate.Tree, candidate.Order)
+	return candidate, c.AddIgnored(ctx, r, change.Ignored)
 }
 
 // AddIgnored puts a stored tree of ignored files, which may be zero, over those that the run has already.

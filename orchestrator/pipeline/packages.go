@@ -15,15 +15,16 @@ import (
 	"aether/orchestrator/verify"
 )
 
-// verifyUpdatingLocks returns the evidence for a candidate. If that cannot be set up because its lock files are
-// stale, they are updated, and the run's change has them from then on.
+// updateStaleLocks takes a candidate's evidence, and returns the final one. If the candidate could not be set up because
+// its lock files are stale, they are updated, and the run's change has them from then on.
 // A patch or a commit is judged as it is.
-func (p *Pipeline) verifyUpdatingLocks(ctx context.Context, r *run.Run, candidate verify.Candidate) (run.Evidence, error) {
-	evidence, err := p.Verifier.Change(ctx, candidate)
+func (p *Pipeline) updateStaleLocks(
+	ctx context.Context, r *run.Run, candidate verify.Candidate, evidence run.Evidence,
+) (run.Evidence, error) {
 	setup := p.Verifier.Setup()
 	failsSetup := setup != nil && setup.ForChange && setup.Status.Fails() && evidence.Fails()
-	if err != nil || !failsSetup || candidate.IsImported || p.Scope == nil {
-		return evidence, err
+	if !failsSetup || candidate.IsImported || p.Scope == nil {
+		return evidence, nil
 	}
 	id, err := p.Verifier.UpdateLocks(ctx, candidate.Tree)
 	if err != nil || id == candidate.Tree.ID {
@@ -40,13 +41,8 @@ func (p *Pipeline) verifyUpdatingLocks(ctx context.Context, r *run.Run, candidat
 		}
 	}
 	candidate.Tree = locked
-	if err := p.Changes.Record(ctx, r, locked, candidate.Order); err != nil {
-		return run.Evidence{}, err
-	}
-	if err := p.Records.Checkpoint(ctx, r); err != nil {
-		return run.Evidence{}, err
-	}
-	return p.Verifier.Change(ctx, candidate)
+	p.Changes.list(r, locked, candidate.Order)
+	return p.recordAndCheck(ctx, r, candidate)
 }
 
 // handOverPackages gives the next turn the packages of the work so far, if those can be installed.

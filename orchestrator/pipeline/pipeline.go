@@ -7,6 +7,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"aether/internal/pattern"
 	"aether/orchestrator/run"
@@ -18,8 +19,8 @@ type Pipeline struct {
 	Producer Producer
 	Verifier *verify.Verifier
 	Records  Records
-	// Changes and Scope are for updating a change's lock files. Without a Scope, none is.
 	Changes  Changes
+	// Scope has the lock files that may be updated for a change. Without it, none is.
 	Scope    pattern.Set
 	Logs     run.Logs
 	Progress run.Progress
@@ -37,7 +38,8 @@ type Pipeline struct {
 
 // Producer makes a run's change.
 type Producer interface {
-	// Produce takes one turn, and records in r what it has made, even if it fails. Feedback is nil in the first turn.
+	// Produce takes one turn, and records in r what it has made, even if it fails.
+	// It need not count the lines. Feedback is nil in the first turn.
 	Produce(ctx context.Context, r *run.Run, feedback []run.Feedback) (Outcome, error)
 }
 
@@ -73,6 +75,8 @@ func (p *Pipeline) produceAndVerify(ctx context.Context, r *run.Run) (run.Status
 		outcome, err := p.Producer.Produce(ctx, r, feedback)
 		if err == nil && outcome.Verdict == "" {
 			outcome, err = p.verify(ctx, r, outcome.Candidate)
+		} else {
+			err = errors.Join(err, p.countLines(ctx, r))
 		}
 		if err != nil || outcome.Retry == nil || round == p.Repairs || !p.hasBudget() {
 			return outcome.Verdict, err
@@ -94,17 +98,30 @@ func (p *Pipeline) verify(ctx context.Context, r *run.Run, candidate verify.Cand
 	if r.Candidate == r.Baseline && len(candidate.Violations) == 0 {
 		return Outcome{Verdict: run.Unchanged}, nil
 	}
-	// From here on a crash leaves a run whose change can be shown and judged again.
-	if err := p.Records.Checkpoint(ctx, r); err != nil {
-		return Outcome{}, err
+	evidence, err := p.recordAndCheck(ctx, r, candidate)
+	if err == nil {
+		evidence, err = p.updateStaleLocks(ctx, r, candidate, evidence)
 	}
-	evidence, err := p.verifyUpdatingLocks(ctx, r, candidate)
 	r.SetEvidence(evidence)
 	outcome := Outcome{Verdict: evidence.Verdict()}
 	if p.Repairs > 0 && r.IsRepairable(outcome.Verdict) {
 		outcome.Retry = feedbackOn(withScripts(evidence, p.Scripts), p.Logs, p.AgentSeesPart)
 	}
 	return outcome, err
+}
+
+// recordAndCheck returns the evidence for a run's candidate. Meanwhile it completes the run's record, and stores that:
+// from then on a crash leaves a run whose change can be shown and judged again.
+func (p *Pipeline) recordAndCheck(ctx context.Context, r *run.Run, candidate verify.Candidate) (run.Evidence, error) {
+	recorded := make(chan error, 1)
+	go func() { recorded <- errors.Join(p.countLines(ctx, r), p.Records.Checkpoint(ctx, r)) }()
+	evidence, err := p.Verifier.Change(ctx, candidate)
+	return evidence, cmp.Or(<-recorded, err)
+}
+
+// countLines goes on even in a run that has been stopped, as its work is kept.
+func (p *Pipeline) countLines(ctx context.Context, r *run.Run) error {
+	return p.Changes.CountLines(context.WithoutCancel(ctx), r)
 }
 
 func (p *Pipeline) hasBudget() bool {

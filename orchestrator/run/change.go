@@ -49,18 +49,10 @@ func OrderOf(files []File) Order {
 	return order
 }
 
-// FilesOf describes the changes between two trees.
-func FilesOf(changes []tree.Change, counts map[string]tree.LineCount, order Order) (files []File) {
+// FilesOf describes the changes between two trees, but for their counts of lines.
+func FilesOf(changes []tree.Change, order Order) (files []File) {
 	for _, change := range changes {
-		count := counts[change.Path]
-		file := File{
-			Path:    QuotePath(change.Path),
-			Change:  "modified",
-			Added:   count.Added,
-			Deleted: count.Deleted,
-			Binary:  count.Binary,
-			Order:   order.Of(change.Path),
-		}
+		file := File{Path: QuotePath(change.Path), Change: "modified", Order: order.Of(change.Path)}
 		switch {
 		case change.Old == nil:
 			file.Change = "added"
@@ -72,6 +64,19 @@ func FilesOf(changes []tree.Change, counts map[string]tree.LineCount, order Orde
 	pairRenames(changes, files)
 	return files
 }
+
+// SetLineCounts gives each file the count for its path.
+func SetLineCounts(files []File, counts map[string]tree.LineCount) {
+	for i := range files {
+		count := counts[UnquotePath(files[i].Path)]
+		files[i].Added = count.Added
+		files[i].Deleted = count.Deleted
+		files[i].Binary = count.Binary
+	}
+}
+
+// IsCounted reports whether SetLineCounts has left a mark on the file.
+func (f File) IsCounted() bool { return f.Added > 0 || f.Deleted > 0 || f.Binary }
 
 // pairRenames marks the files, one for each change, that only move. Among several with the same content,
 // it pairs first those that keep their name, and then the rest in order.
@@ -123,7 +128,7 @@ func JoinRenames(files []File) (joined []File) {
 }
 
 // CountFiles counts the files of a change as JoinRenames lists them.
-func CountFiles(changes []tree.Change) int { return len(JoinRenames(FilesOf(changes, nil, nil))) }
+func CountFiles(changes []tree.Change) int { return len(JoinRenames(FilesOf(changes, nil))) }
 
 // HasChange returns nil if the run's change is known, even if it is empty, and otherwise why not.
 func (r *Run) HasChange() error {

@@ -41,7 +41,9 @@ func TestFilesOfDescribesEachChangeAndPairsPlainRenames(t *testing.T) {
 	before := tree.New([]tree.File{file("edited", 1), file("from", 3), file("script", 4), file("empty", 0)})
 	after := tree.New([]tree.File{file("edited", 2), file("to", 3), file("to2", 3), program, file("\xff", 0)})
 	counts := map[string]tree.LineCount{"edited": {Added: 2, Deleted: 1}, "program": {Binary: true}}
-	equal(t, "files", FilesOf(tree.Diff(before, after), counts, Order{"edited": 2, `"\xff"`: 1}), []File{
+	files := FilesOf(tree.Diff(before, after), Order{"edited": 2, `"\xff"`: 1})
+	SetLineCounts(files, counts)
+	equal(t, "files", files, []File{
 		{Path: "edited", Change: "modified", Added: 2, Deleted: 1, Order: 2},
 		{Path: "empty", Change: "deleted"},
 		{Path: "from", Change: "deleted", SameAs: "to"},
@@ -62,7 +64,7 @@ func TestIdenticalFilesThatMoveKeepTheirNames(t *testing.T) {
 		return tree.New(files)
 	}
 	changes := tree.Diff(same("old/a", "old/b", "old/c"), same("new/b", "new/c", "new/z"))
-	equal(t, "files", JoinRenames(FilesOf(changes, nil, nil)), []File{
+	equal(t, "files", JoinRenames(FilesOf(changes, nil)), []File{
 		{Path: "new/b", Change: Renamed, SameAs: "old/b"},
 		{Path: "new/c", Change: Renamed, SameAs: "old/c"},
 		{Path: "new/z", Change: Renamed, SameAs: "old/a"},

@@ -2,6 +2,7 @@ package native
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +22,9 @@ type builder struct {
 	group  *cgroup.Group
 	lost   chan error // gets how it ended
 	reaped chan struct{}
+	// mounts is its mount namespace, or nil. Whoever lets go of that last has to wait for the kernel to take it
+	// apart, which is a tenth of a sandbox's time. While this is open, PID 1 can end without that wait.
+	mounts *os.File
 }
 
 func startBuilder(cmd *exec.Cmd, group *cgroup.Group) (*builder, error) {
@@ -50,7 +54,8 @@ func startBuilder(cmd *exec.Cmd, group *cgroup.Group) (*builder, error) {
 		}
 		return nil, err
 	}
-	b := &builder{cmd, conn, group, make(chan error, 1), make(chan struct{})}
+	b := &builder{cmd: cmd, conn: conn, group: group, lost: make(chan error, 1), reaped: make(chan struct{})}
+	b.mounts, _ = os.Open(fmt.Sprintf("/proc/%d/ns/mnt", cmd.Process.Pid)) // it only saves time
 	go func() {
 		defer close(b.reaped)
 		err := cmd.Wait()
@@ -86,16 +91,20 @@ func (b *builder) build(spec *specs.Spec, image sandbox.Image, filter []bpf.RawI
 	return b.conn.SendContents(contents)
 }
 
-// end returns once the sandbox is gone. The kernel ends a pid namespace with its PID 1.
+// end returns once the sandbox has no process. The kernel ends a pid namespace with its PID 1.
 func (b *builder) end() {
 	_ = b.conn.Close()
 	_ = b.cmd.Process.Kill()
 	<-b.reaped
 }
 
+// unmount returns once an ended sandbox's mounts are gone.
+func (b *builder) unmount() { _ = b.mounts.Close() }
+
 // discard ends a builder that has been given nothing to build.
 func (b *builder) discard() {
 	b.end()
+	b.unmount()
 	removeGroup(b.group)
 }
 

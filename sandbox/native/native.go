@@ -39,7 +39,7 @@ func New(initPath string) *Backend { return &Backend{initPath: initPath} }
 // Close implements sandbox.Backend.
 func (b *Backend) Close() error { return nil }
 
-// Held implements sandbox.Backend. A native sandbox's mounts go with its last process.
+// Held implements sandbox.Backend. A native sandbox's mounts go with its last process, and its caller.
 func (b *Backend) Held(context.Context) ([]string, error) { return nil, nil }
 
 func checkLimits(limits sandbox.Limits) error {
@@ -95,7 +95,7 @@ func failure(err error, output []byte) error {
 }
 
 // Run implements sandbox.Backend.
-func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (_ sandbox.Exit, err error) {
+func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (exit sandbox.Exit, err error) {
 	if err := errors.Join(supervisor.Validate(spec), checkLimits(spec.Limits)); err != nil {
 		return sandbox.Exit{}, err
 	}
@@ -104,7 +104,14 @@ func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (_ sandbox.Exit, e
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
-	defer builder.end()
+	defer func() {
+		builder.end()
+		if err == nil && exit.Code == 0 {
+			go builder.unmount()
+		} else {
+			builder.unmount() // it may have filled the disk, and a mount keeps even removed files there
+		}
+	}()
 	runtimeSpec := oci.New(spec, b.initPath)
 	runtimeSpec.Process.Args = []string{wire.InitPath, wire.ModeBuilt}
 	limitProcesses(runtimeSpec)

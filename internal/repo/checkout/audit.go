@@ -105,7 +105,7 @@ func (s fingerprint) save() error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(s.record, []byte(digest), 0o600)
+	return writeNote(s.record, digest)
 }
 
 // matches reports whether the folder is as it was recorded.

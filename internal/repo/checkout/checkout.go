@@ -147,8 +147,8 @@ func (c *Checkout) isUpToDate(want *tree.Tree, mtimes MTimes) bool {
 
 // record saves what a Sync has written. The manifest comes last, as it marks the checkout as complete.
 func (c *Checkout) record(t *tree.Tree, entries []snapshot.Entry, extras Extras) error {
-	labelErr := os.WriteFile(c.labelPath(), []byte(t.ID.String()), 0o600)
-	extrasErr := os.WriteFile(c.extrasPath(), []byte(extras.digest()), 0o600)
+	labelErr := writeNote(c.labelPath(), t.ID.String())
+	extrasErr := writeNote(c.extrasPath(), extras.digest())
 	if err := errors.Join(labelErr, extrasErr); err != nil {
 		return err
 	}
@@ -164,6 +164,12 @@ func (c *Checkout) record(t *tree.Tree, entries []snapshot.Entry, extras Extras)
 		return err
 	}
 	return c.waitForClockTick()
+}
+
+// writeNote saves a short text about a checkout in a new file. Ext4 would send one that is written over to the disk at once.
+func writeNote(path, text string) error {
+	_ = os.Remove(path) // there may be none
+	return os.WriteFile(path, []byte(text), 0o600)
 }
 
 // openWorktree makes the worktree's folder as it should be, and opens it.

@@ -91,6 +91,9 @@ func (w *workspace) launch(ctx context.Context, l launch) (executor.Result, erro
 		}
 	}
 	spec.Ports = append(spec.Ports, servers.startImages(running)...)
+	if w.source.Access == executor.Writable {
+		go w.runner.executor.prepareSandbox(w.owner) // for its checks
+	}
 	exit := sandbox.Exit{Code: 128 + int(syscall.SIGKILL), Cancelled: true}
 	if running.Err() == nil {
 		exit, err = connection.Run(running, spec)
@@ -100,9 +103,6 @@ func (w *workspace) launch(ctx context.Context, l launch) (executor.Result, erro
 			w.unended = append(w.unended, dir)
 		}
 		return executor.Result{}, errors.Join(causeOf(ctx), err)
-	}
-	if w.source.Access == executor.Writable && ctx.Err() == nil {
-		go w.runner.executor.prepareSandbox(w.owner) // for its checks, while its work is read and gated
 	}
 	w.runner.executor.noteMachine(w.source.Owner, l.step, exit)
 	result := resultOf(exit, context.Cause(running), l.step, w.runner.env)
