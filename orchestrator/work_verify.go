@@ -66,7 +66,7 @@ func readSubject(
 		candidate.Tree, err = applyPatch(ctx, s, subject.Patch, patch, drop)
 	case subject.Revision != "":
 		r.Kind, r.Subject = run.KindRevision, subject.Revision
-		candidate.Tree, r.Withheld, err = mergeRevision(ctx, s, subject.Revision, drop)
+		candidate.Tree, err = mergeRevision(ctx, s, r, subject.Revision, drop)
 	case s.staged != nil:
 		r.Subject, r.Withheld = "what is staged", snapshot.HiddenChanges(s.baseline, s.staged, drop)
 		candidate.Tree = snapshot.Drop(s.baseline.Tree, s.staged.Tree, drop)
@@ -95,19 +95,24 @@ func applyPatch(ctx context.Context, s *session, name string, from io.Reader, dr
 	return s.op.workspace.Patch(ctx, s.baseline.Tree, patch, drop, s.op.area.dir.Path)
 }
 
-// mergeRevision returns the baseline with a revision's change, and the hidden files that this changes besides.
-func mergeRevision(
-	ctx context.Context, s *session, revision string, drop pattern.Set,
-) (_ *tree.Tree, withheld []string, err error) {
+// mergeRevision returns the baseline with a revision's change.
+// It notes in r what the commits say, and the hidden files that they change besides.
+func mergeRevision(ctx context.Context, s *session, r *run.Run, revision string, drop pattern.Set) (merged *tree.Tree, err error) {
 	workspace, base := s.op.workspace, s.baseCommit
 	tip, err := workspace.Resolve(ctx, revision)
 	if err == nil && base == "" {
 		base, err = workspace.Resolve(ctx, "HEAD")
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return workspace.Revision(ctx, s.baseline.Tree, base, tip, secrets.Hider(s.settings.Hiding), drop)
+	merged, r.Withheld, err = workspace.Revision(ctx, s.baseline.Tree, base, tip, secrets.Hider(s.settings.Hiding), drop)
+	if err != nil {
+		return nil, err
+	}
+	messages, err := workspace.Repository.Messages(ctx, base, tip)
+	r.Agent.Message = run.Shorten(s.op.area.logs.Redact(run.JoinMessages(revision, messages)))
+	return merged, err
 }
 
 // takeEarlierChange makes r the run that judges the session's earlier one again.

@@ -78,6 +78,20 @@ func TestAFirstCommitAndItsFollowUp(t *testing.T) {
 	w.prints("git rev-list --count --all; git status --short", "0\n?? a")
 }
 
+func TestACommitOfARevisionKeepsWhatItsCommitsSay(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "native", "commit; git switch -qc topic")
+	w.sh("git mv a b; git commit -qm 'Rename a' -m 'It was misnamed.'; git branch one; echo c >c; git add c; git commit -qm 'Add c'; git switch -q -")
+
+	w.aether(0, "verify", "--rev", "one", "--check-cmd", "true")
+	w.aether(0, "apply", "--branch", "first")
+	w.prints("git log -1 --format=%B first | head -3", "Rename a\n\nIt was misnamed.")
+
+	w.aether(0, "verify", "--rev", "topic", "--check-cmd", "true")
+	w.aether(0, "apply", "--branch", "second")
+	w.prints("git log -1 --format=%B second | head -4", "Apply topic\n\n- Rename a\n- Add c")
+}
+
 func TestTheHintsAroundACommitLeadOn(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "native", "commit; git branch taken")

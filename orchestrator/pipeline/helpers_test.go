@@ -122,7 +122,7 @@ func (f *fixture) newPipeline(r *run.Run, settings run.Settings) *Pipeline {
 		Logs:       f.logs,
 		Progress:   f.report,
 	})
-	return &Pipeline{Verifier: verifier, Records: f, Logs: f.logs, Progress: f.report}
+	return &Pipeline{Verifier: verifier, Records: f, Changes: f.changes, Logs: f.logs, Progress: f.report}
 }
 
 func (f *fixture) newTurns(r *run.Run, agent Agent, start *tree.Tree) *Turns {

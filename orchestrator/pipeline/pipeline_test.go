@@ -24,7 +24,15 @@ func TestAChangeThatPassesIsVerifiedAndCanBeApplied(t *testing.T) {
 	equal(t, "agent", r.Agent, run.Agent{ExitCode: new(0), Log: "0-agent", Rounds: 1})
 	equal(t, "CanApply", r.CanApply(f.settings, run.ApplyOptions{}), nil)
 	equal(t, "the candidate that a crash would leave", f.checkpoints[0].Candidate, r.Candidate)
+	equal(t, "the files that a crash would leave", f.checkpoints[0].Files, r.Files)
 	equal(t, "the checks that a crash would leave", len(f.checkpoints[0].Checks), 0)
+}
+
+func TestTheLinesOfAFailedAgentAreCounted(t *testing.T) {
+	f := newFixture(t)
+	r, p := f.working(scripted("cp bad new; grep -q good bad"))
+	f.finish(t.Context(), r, p, run.AgentFailed)
+	equal(t, "files", r.Files, run.List[run.File]{{Path: "new", Change: "added", Added: 1, Order: 1}})
 }
 
 func TestNoCheckRunsIfNothingChanged(t *testing.T) {

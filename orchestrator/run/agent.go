@@ -12,7 +12,7 @@ type Agent struct {
 	// WantedPackages says that it tried to download some, and was not allowed to.
 	WantedPackages bool `json:"wanted_packages,omitempty"`
 
-	// The rest is for an agent that was given a prompt.
+	// The rest is for an agent that was given a prompt. A revision has only a Message, which is that of its commits.
 	Name     string   `json:"name,omitempty"`
 	Model    string   `json:"model,omitempty"` // the first of Models or, until one has answered, the one asked for
 	API      string   `json:"api,omitempty"`

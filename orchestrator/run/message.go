@@ -72,6 +72,22 @@ func (r *Run) UsualMessage(story Story) string {
 	return message
 }
 
+// JoinMessages returns one message for all the commits of a revision, given theirs.
+func JoinMessages(revision string, messages []string) string {
+	switch len(messages) {
+	case 0:
+		return ""
+	case 1:
+		return messages[0]
+	}
+	lines := []string{"Apply " + revision, ""}
+	for _, message := range messages {
+		subject, _, _ := strings.Cut(message, "\n")
+		lines = append(lines, "- "+subject)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // asPart turns the message for all of some work into one that claims only a part of it.
 func asPart(whole string, dropped []string) string {
 	first, body, _ := strings.Cut(whole, "\n")

@@ -135,5 +135,16 @@ var migrations = []string{`
 	CREATE INDEX runs_listed ON runs (
 		part_of, number, repository, id, status, kind, subject, agent, started_at, duration_ms, files, parts, parent, branch,
 		dismissed
+	);`, `
+	-- A file that only moves is listed twice, each time with same_as, and counts once.
+	DROP INDEX runs_listed;
+	ALTER TABLE runs DROP COLUMN files;
+	ALTER TABLE runs ADD COLUMN file_list TEXT AS (coalesce(CAST(record AS TEXT) -> 'files', '[]'));
+	ALTER TABLE runs ADD COLUMN files INTEGER AS (
+		json_array_length(file_list) - (length(file_list) - length(replace(file_list, '"same_as":', ''))) / length('"same_as":') / 2
+	);
+	CREATE INDEX runs_listed ON runs (
+		part_of, number, repository, id, status, kind, subject, agent, started_at, duration_ms, files, parts, parent, branch,
+		dismissed
 	);`,
 }

@@ -54,6 +54,21 @@ func TestEachQueryPicksItsRuns(t *testing.T) {
 	}
 }
 
+func TestAListCountsAMovedFileOnce(t *testing.T) {
+	db := openEmpty(t)
+	r := run.Run{Status: run.Verified, Files: []run.File{
+		{Path: "new", Change: "added", SameAs: "old"},
+		{Path: "old", Change: "deleted", SameAs: "new"},
+		{Path: `"same_as":"same_as":`, Change: "added"},
+	}}
+	testenv.Must(t, db.Runs.Add(t.Context(), &r, run.Settings{}, ""))
+	entries, err := db.Runs.storedEntries(t.Context(), run.Query{})
+	testenv.Must(t, err)
+	if len(entries) != 1 || entries[0].Files != 2 {
+		t.Errorf("got %+v, want one entry with 2 files", entries)
+	}
+}
+
 // A step that goes through a whole table or index, or through all the runs of a repository, grows with the state folder.
 func TestAQuestionAboutOneRunReadsNoOthers(t *testing.T) {
 	db := openEmpty(t)
