@@ -155,6 +155,9 @@ func (x *examination) explainByTests(ctx context.Context, latest checkRun) (err 
 		}
 		skip = append(skip, fresh...)
 		why := "without " + phrase.Count(len(skip), "test")
+		if !x.placed.target.silent {
+			x.progress.Notef("%s has no new failure, and runs again %s", x.placed.title(""), why)
+		}
 		if latest, err = x.placed.runAgain(ctx, variation{skip: skip, measured: x.lines != nil, why: why}); err != nil {
 			return err
 		}
