@@ -102,7 +102,7 @@ func (s Runs) Find(ctx context.Context, dir, prefix string) (*run.Run, error) {
 	case err != nil:
 		return nil, err
 	case len(runs) == 0:
-		return nil, problem.New(problem.Usage, "there is no run %q", prefix).Hint("see `aether ls`")
+		return nil, problem.New(problem.Usage, "%w %q", run.ErrNoSuchRun, prefix).Hint("see `aether ls`")
 	case len(runs) > 1:
 		return nil, problem.New(problem.Usage, "%q could be run %s or %s", prefix, runs[0].ID, runs[1].ID).
 			Hint("give more of the id")

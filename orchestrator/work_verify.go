@@ -106,9 +106,16 @@ func mergeRevision(ctx context.Context, s *session, r *run.Run, revision string,
 	if err != nil {
 		return nil, err
 	}
+	if s.baseCommit == "" && tip == base { // it would be `unchanged`, which a script takes for a pass
+		return nil, problem.New(problem.Usage, "%s is what you have checked out, so there is nothing to compare it with", revision).
+			Hint("name the branch that it is to go into with --base BRANCH, or check your files as they are with `aether verify`")
+	}
 	merged, r.Withheld, err = workspace.Revision(ctx, s.baseline.Tree, base, tip, secrets.Hider(s.settings.Hiding), drop)
 	if err != nil {
 		return nil, err
+	}
+	if merged.ID == s.baseline.ID && r.Withheld == nil {
+		s.op.area.progress.Notef("%s adds nothing to the baseline, so no check runs", revision)
 	}
 	messages, err := workspace.Repository.Messages(ctx, base, tip)
 	r.Agent.Message = run.Shorten(s.op.area.logs.Redact(run.JoinMessages(revision, messages)))

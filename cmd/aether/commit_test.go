@@ -90,6 +90,18 @@ func TestACommitOfARevisionKeepsWhatItsCommitsSay(t *testing.T) {
 	w.aether(0, "verify", "--rev", "topic", "--check-cmd", "true")
 	w.aether(0, "apply", "--branch", "second")
 	w.prints("git log -1 --format=%B second | head -4", "Apply topic\n\n- Rename a\n- Add c")
+	w.expect(w.try("undo"), 0, " --branch second`")
+}
+
+func TestARevisionWithNothingToJudgeSaysSo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "native", "commit; git switch -qc bad; touch broken; commit")
+	const check = "test ! -e broken"
+	w.expect(w.try("verify", "--rev", "bad", "--check-cmd", check), exitUsage, "bad is what you have checked out", "--base BRANCH")
+	w.aether(exitFailed, "verify", "--base", "main", "--rev", "bad", "--check-cmd", check)
+	w.expect(w.try("apply", "--accept-failures"), exitRefused, "covers only failures that are there without the change")
+	w.expect(w.try("verify", "--rev", "main", "--check-cmd", check), 0, "main adds nothing to the baseline")
+	w.expect(w.try("verify", "bad-branch"), exitUsage, "use --rev")
 }
 
 func TestTheHintsAroundACommitLeadOn(t *testing.T) {

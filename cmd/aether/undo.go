@@ -8,6 +8,7 @@ import (
 	"aether/orchestrator/run"
 
 	"aether/internal/phrase"
+	"aether/internal/shell"
 	"aether/internal/ui"
 )
 
@@ -52,5 +53,11 @@ func describeUndo(r *run.Run, undone run.Landing) string {
 	if r.HasLanded() {
 		return fmt.Sprintf("undid the last apply of %s: %s; `aether undo %[1]s` takes back the one before", r.ID, what)
 	}
-	return fmt.Sprintf("undid %s: %s; put it back with `aether apply %[1]s`", r.ID, what)
+	again := []string{"aether", "apply", r.ID}
+	if undone.BranchOnly {
+		again = append(again, "--branch", undone.Branch)
+	} else if undone.Commit != "" {
+		again = append(again, "--commit")
+	}
+	return fmt.Sprintf("undid %s: %s; put it back with `%s`", r.ID, what, ui.Line(shell.Quote(again)))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 
 	"aether/orchestrator/run"
@@ -50,6 +51,9 @@ func (s *session) verify(c *cli.Context) error {
 	switch {
 	case c.Args().Present():
 		earlier, err := s.find(c, c.Args().First(), true)
+		if errors.Is(err, run.ErrNoSuchRun) {
+			return problem.New(problem.Usage, "%w", err).Hint("see `aether ls`; for a branch or a commit, use --rev")
+		}
 		if err != nil {
 			return err
 		}

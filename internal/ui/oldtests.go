@@ -43,7 +43,10 @@ func (s Summary) editedTests(tests *run.TestEdits) string {
 	if len(tests.Files) == 0 {
 		return ""
 	}
-	text := "  it passes only with its own edits to"
+	text := "  it edits"
+	if tests.MakeItPass() {
+		text = "  it passes only with its own edits to"
+	}
 	if tests.Accepted {
 		text += " these, which you accepted"
 	}

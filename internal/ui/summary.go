@@ -85,6 +85,7 @@ func (s Summary) Write(to io.Writer) error {
 		s.setup(),
 		s.checks(r.Checks, r.TestDiff),
 		s.exitCodesOnly(),
+		s.oldFailures(),
 		s.testEdits(r.Tests, ""),
 		s.review(),
 		s.merge(),
@@ -103,6 +104,15 @@ func (s Summary) exitCodesOnly() string {
 		return ""
 	}
 	return "  " + s.Style.Paint(Faint, "No known test runner ran, so this rests on exit codes alone.") + "\n"
+}
+
+// oldFailures tells the reader of a no-worse run how later ones can be verified.
+func (s Summary) oldFailures() string {
+	if s.Run.Status != run.NoWorse {
+		return ""
+	}
+	const advice = "To excuse a test that always fails, add it to the check's known_failures in aether.toml."
+	return "  " + s.Style.Paint(Faint, advice) + "\n"
 }
 
 // message returns the agent's last message, if the summary is Full. Otherwise the live view has shown it.

@@ -77,7 +77,11 @@ func (r *Run) CanApplyWhole(asked ApplyOptions) error {
 		return refusal("its plan is not done without %s", phrase.Few(r.Unfinished())).
 			Hint("go on with `aether run --resume %s`", r.ID)
 	case r.Verdict == Failed:
-		return refusal("a check fails on it").Hint("see why with `aether logs %[1]s`; "+
+		reason := "a check fails on it"
+		if asked.AcceptFailures {
+			reason += ", and --" + FlagAcceptFailures + " covers only failures that are there without the change"
+		}
+		return refusal("%s", reason).Hint("see why with `aether logs %[1]s`; "+
 			"if the check is at fault, give another with `aether verify %[1]s --check-cmd 'COMMAND'`", r.ID)
 	case r.Verdict == Rejected:
 		return refusal("the gate rejected it").

@@ -13,6 +13,7 @@ const (
 	needsTests    = "it passes only with its own edits to a_test.go"
 	failsAsBefore = "a check fails on it, as it does without the change"
 	noPackages    = "the checks did not have the packages that it needs"
+	failsAnew     = "a check fails on it, and --accept-failures covers only failures that are there without the change"
 	notShown      = "no check has shown that it works"
 )
 
@@ -44,6 +45,9 @@ func TestCanApplyForEveryStatus(t *testing.T) {
 		wantRefusal(t, string(status), runWith(status).CanApply(Settings{}, ApplyOptions{}), want)
 		if status == Unverified || status == TestsChanged || status == NoWorse {
 			want = ""
+		}
+		if status == Failed {
+			want = failsAnew
 		}
 		wantRefusal(t, string(status)+" with every override", runWith(status).CanApply(Settings{}, allowing(allOverrides)), want)
 	}

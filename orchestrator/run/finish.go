@@ -10,6 +10,9 @@ import (
 	"aether/internal/problem"
 )
 
+// ErrNoSuchRun says that an id matches no run. The id follows it.
+var ErrNoSuchRun = errors.New("there is no run")
+
 // ErrRemoved says that a run which was there a moment ago has gone.
 var ErrRemoved = problem.New(problem.Usage, "has been removed")
 

@@ -31,5 +31,5 @@ func TestAFailedRunLandsOnlyIfItFailsAsBeforeWithNoTests(t *testing.T) {
 	wantRefusal(t, "without the flag", r.CanApply(Settings{}, ApplyOptions{}), failsAsBefore)
 	wantRefusal(t, "with it", r.CanApply(Settings{}, allowing(Overrides{AcceptFailures: true})), "")
 	r.Checks = append(r.Checks, CheckResult{Status: CheckFailed})
-	wantRefusal(t, "beside a new failure", r.CanApply(Settings{}, allowing(allOverrides)), "a check fails on it")
+	wantRefusal(t, "beside a new failure", r.CanApply(Settings{}, allowing(allOverrides)), failsAnew)
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"iter"
 	"slices"
 	"strings"
 )
@@ -164,7 +165,7 @@ func (c Check) KnownAmong(failed []string) map[string]bool {
 	}
 	known := map[string]bool{}
 	for _, test := range failed {
-		if !isNamedIn(listed, test) {
+		if !slices.ContainsFunc(namesFor(test), func(name string) bool { return listed[name] }) {
 			continue
 		}
 		known[test] = true
@@ -177,17 +178,29 @@ func (c Check) KnownAmong(failed []string) map[string]bool {
 	return known
 }
 
-// isNamedIn reports whether some names have a test: in full, without its file or package, or as a case of one of them.
-func isNamedIn(names map[string]bool, test string) bool {
-	for hasMore := len(names) > 0; hasMore; _, test, hasMore = strings.Cut(test, "::") {
-		if names[test] {
-			return true
+// KnownFailuresBeyond returns the known failures that name none of some tests.
+func (c Check) KnownFailuresBeyond(tests iter.Seq[string]) []string {
+	if len(c.KnownFailures) == 0 {
+		return nil
+	}
+	names := map[string]bool{}
+	for test := range tests {
+		for _, name := range namesFor(test) {
+			names[name] = true
 		}
+	}
+	return slices.DeleteFunc(slices.Clone(c.KnownFailures), func(name string) bool { return names[name] })
+}
+
+// namesFor returns the names that cover a test: its own, that without its file or package, and those of which it is a case.
+func namesFor(test string) (names []string) {
+	for hasMore := true; hasMore; _, test, hasMore = strings.Cut(test, "::") {
+		names = append(names, test)
 		for end, letter := range test {
-			if (letter == '[' || letter == '/') && names[test[:end]] {
-				return true
+			if letter == '[' || letter == '/' {
+				names = append(names, test[:end])
 			}
 		}
 	}
-	return false
+	return names
 }

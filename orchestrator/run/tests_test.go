@@ -1,6 +1,9 @@
 package run
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestNoWorseGoesBackOnlyIfItFixesNothing(t *testing.T) {
 	for fixed, want := range []bool{true, false} {
@@ -22,6 +25,12 @@ func TestKnownFailuresNameATestOrItsCases(t *testing.T) {
 			t.Errorf("%s: want %t", name, want)
 		}
 	}
+}
+
+func TestAKnownFailureThatNamesNoTestIsFound(t *testing.T) {
+	check := Check{KnownFailures: []string{"old is broken", "is broken", "TestB"}}
+	stray := check.KnownFailuresBeyond(slices.Values([]string{"a.js::old::is broken", "pkg::TestB/sub"}))
+	equal(t, "stray", stray, []string{"old is broken"})
 }
 
 func TestATestIsKnownToFailWithItsSubtest(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 const maxRounds = 5
 
 // laterSteps is said of a check that could not be made to pass by leaving those tests out.
-const laterSteps = "skipping its failing tests did not make it pass, so later steps may not have run"
+const laterSteps = "aether could not run it past its failing tests, so later steps may not have run"
 
 // examination finds out how one check ends on one tree, and which of its failures are the change's doing.
 type examination struct {
@@ -53,8 +53,23 @@ func (x *examination) examine(ctx context.Context) error {
 	}
 	if err != nil {
 		x.result = run.CheckResult{}
+		return err
 	}
-	return err
+	x.noteStrayKnownFailures()
+	return nil
+}
+
+// noteStrayKnownFailures points out the known failures that name no test, if a test fails that they may have been meant for.
+func (x *examination) noteStrayKnownFailures() {
+	isMain := !x.placed.target.silent && x.placed.target.label == ""
+	if !isMain || x.tests == nil || !x.result.Fails() {
+		return
+	}
+	check := x.placed.check
+	if stray := check.KnownFailuresBeyond(maps.Keys(x.tests)); len(stray) > 0 {
+		const note = "known_failures of check %s has %s, which matches no test that ran; write a name as the summary shows it"
+		x.progress.Notef(note, check.Name, phrase.Few(stray))
+	}
 }
 
 // isBaseline reports whether the tree is the baseline itself, where no failure is an old one.
@@ -195,7 +210,7 @@ func (x *examination) explainLaterFailure(ctx context.Context, latest checkRun, 
 		}
 	}
 	x.result = latest.result
-	x.result.Reason = cmp.Or(latest.result.Reason, "it still fails when its failing tests are skipped")
+	x.result.Reason = cmp.Or(latest.result.Reason, "it still fails when aether leaves its failing tests out")
 	return nil
 }
 

@@ -113,7 +113,7 @@ func TestShardsEndAsOneSandboxWould(t *testing.T) {
 		{before: "x", after: "stray b", verdict: run.Verified, note: "it has tests that aether cannot split"},
 		{before: "x", after: "coverage", verdict: run.Verified, note: "it measures coverage, which a share of the tests would get wrong"},
 		// Shards hide on the baseline that b fails after a. That is not the change's doing.
-		{before: "after b", after: "after b, shy b", verdict: run.Verified, effects: "b::test excused", note: "its shards did not all find the same tests"},
+		{before: "after b", after: "after b, shy b", verdict: run.Verified, effects: "b::test excused", note: "its shards did not all find the same tests; check test has no new failure, and runs again without 1 test"},
 	} {
 		t.Run(c.before+" to "+c.after, func(t *testing.T) {
 			f, notes := newShardsFixture(t, c.before)

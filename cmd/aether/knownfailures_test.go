@@ -1,0 +1,31 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"aether/internal/testenv"
+)
+
+func TestARunExplainsItsOldFailures(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "node")
+	w := newWorld(t, "native", "")
+	w.write("good.test.js", `require("node:test")("good", () => {})`)
+	w.write("old.test.js", `require("node:test")("old", () => { throw new Error("broken") })`)
+	excuse := func(name string) {
+		w.write("aether.toml", "[checks.test]\nrun = 'node --test'\nknown_failures = ['"+name+"']\n")
+		w.aether(0, "trust", "--yes")
+	}
+
+	excuse("olde")
+	w.expect(w.try("run", "--", "touch", "new"), exitFailed,
+		"no-worse", "has olde, which matches no test", "has no new failure, and runs again without 1 test", "To excuse a test")
+
+	excuse("old")
+	silenced := w.try("run", "--", "sed", "-i", `s/"old",/"old", {skip: true},/`, "old.test.js")
+	w.expect(silenced, exitFailed, "tests-changed: tests that ran before the change now fail, are skipped or are gone")
+	if said := silenced.stdout + silenced.stderr; strings.Contains(said, "passes only with") || strings.Contains(said, "matches no test") {
+		t.Errorf("it says what is not so:\n%s", said)
+	}
+}
