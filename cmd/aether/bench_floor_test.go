@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"aether/internal/files"
 	"aether/internal/repo/pack"
 	"aether/internal/repo/tree"
+	"aether/internal/secrets"
 	"aether/internal/state/store"
 	"aether/internal/testenv"
 	"aether/internal/toolchain"
@@ -23,11 +25,11 @@ import (
 // BenchmarkFloor times only the steps that a job cannot do without or overlap, beside that job's usual peer.
 func BenchmarkFloor(b *testing.B) {
 	b.Run("start", func(b *testing.B) {
-		f := newFloor(b)
+		f := newFloor(b, 200)
 		compare(b, f.load, f.bareContainer("docker"))
 	})
 	b.Run("exec", func(b *testing.B) {
-		f := newFloor(b)
+		f := newFloor(b, 200)
 		compare(b, func() {
 			f.load()
 			dir := f.newDir()
@@ -36,14 +38,19 @@ func BenchmarkFloor(b *testing.B) {
 		}, f.bareContainer("docker"))
 	})
 	b.Run("run", func(b *testing.B) {
-		f := newFloor(b)
+		f := newFloor(b, 200)
 		compare(b, f.run, f.bareContainer("docker"))
 	})
 	b.Run("first-run", func(b *testing.B) {
-		w := filledWorld(b, "native", 20_000)
-		const add = `git worktree add -q --detach "$(mktemp -d ../tree.XXXXXX)"`
-		const hash = "git ls-files | git hash-object --stdin-paths >/dev/null"
-		compare(b, w.peer("sh", "-ec", hash+"; "+add+" & "+add+"; wait $!"), w.peer("sh", "-c", add))
+		f := newFloor(b, 20_000)
+		paths := strings.Fields(f.sh("git ls-files"))
+		const add = `tree=$(mktemp -d ../tree.XXXXXX); git worktree add -q --detach "$tree"`
+		const look = `git -C "$tree" status --short`
+		compare(b, func() {
+			f.store(paths)
+			f.peer("sh", "-ec", "("+add+") & "+add+"; wait $!; "+look)()
+			f.run()
+		}, f.peer("sh", "-c", add))
 	})
 }
 
@@ -54,8 +61,9 @@ type floor struct {
 	spec    sandbox.Spec
 }
 
-func newFloor(b *testing.B) floor {
-	w := filledWorld(b, "native", 200)
+func newFloor(b *testing.B, size int) floor {
+	w := filledWorld(b, "native", size)
+	w.write(".git/info/exclude", "*.log\n") // check-ignore fails if it finds nothing
 	project := &toolchain.Project{Root: w.repo, Folder: ".", Tree: tree.New(nil), Tracks: func(string) bool { return false }}
 	found, err := project.Environment()
 	testenv.Must(b, err)
@@ -95,6 +103,26 @@ func (f floor) sandbox(dir string, worktree sandbox.Mount) {
 	}
 }
 
+// store reads some files once, searches them for credentials, and puts them safely on the disk.
+func (f floor) store(paths []string) {
+	writer := pack.NewWriter(f.dir)
+	defer writer.Close()
+	testenv.Must(f, files.InBatches(f.Context(), len(paths), func(start, end int) error {
+		for _, path := range paths[start:end] {
+			content, err := os.ReadFile(filepath.Join(f.repo, path))
+			if err == nil {
+				secrets.Find(string(content), false)
+				_, err = writer.Add(tree.KindBlob, bytes.NewReader(content), int64(len(content)))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+	testenv.Must(f, writer.Finish())
+}
+
 // run has the steps of a run that must follow one another.
 func (f floor) run() {
 	f.load()
@@ -108,13 +136,9 @@ func (f floor) run() {
 	go func() { prepared <- f.backend.Prepare(forCheck, f.spec.Limits) }()
 	f.sandbox(forAgent, sandbox.Mount{Kind: sandbox.Writable, Source: f.repo, Target: f.repo})
 
-	f.peer("git", "ls-files", "--others", "--exclude-standard", "new")() // is the new file ignored?
-	writer := pack.NewWriter(f.dir)
-	defer writer.Close()
-	content := time.Now().String()
-	_, err = writer.Add(tree.KindBlob, strings.NewReader(content), int64(len(content)))
-	testenv.Must(f, err)
-	testenv.Must(f, writer.Finish())
+	f.write("new", time.Now().String())
+	f.peer("git", "check-ignore", "--no-index", "--verbose", "--non-matching", "new", "a.log")()
+	f.store([]string{"new"})
 	f.peer("git", "config", "--list")() // for the gate
 
 	defer (<-prepared)()
