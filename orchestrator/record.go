@@ -96,7 +96,7 @@ func (rec *recording) prepare(ctx context.Context) error {
 		}
 		return err
 	})
-	r.Subject = run.Shorten(rec.spec.area.logs.Redact(r.Subject))
+	r.Subject = run.ShortenSubject(rec.spec.area.logs.Redact(r.Subject))
 	if err := all.Wait(); err != nil {
 		return err
 	}

@@ -147,7 +147,7 @@ func (d *Detached) describeQueued(
 		r.Agent.Name = cmp.Or(settings.Agent.Name, earlier.Agent.Name)
 	}
 	subject := cmp.Or(work.Prompt, shell.Quote(work.Command), "(after "+earlier.ID+")")
-	r.Subject = run.Shorten(Redactor(settings.SecretEnv)(subject))
+	r.Subject = run.ShortenSubject(Redactor(settings.SecretEnv)(subject))
 	return r, nil
 }
 

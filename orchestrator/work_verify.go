@@ -118,7 +118,10 @@ func mergeRevision(ctx context.Context, s *session, r *run.Run, revision string,
 		s.op.area.progress.Notef("%s adds nothing to the baseline, so no check runs", revision)
 	}
 	messages, err := workspace.Repository.Messages(ctx, base, tip)
-	r.Agent.Message = run.Shorten(s.op.area.logs.Redact(run.JoinMessages(revision, messages)))
+	for i := range messages {
+		messages[i] = s.op.area.logs.Redact(messages[i])
+	}
+	r.Agent.Message = run.RevisionMessage(revision, messages, drop)
 	return merged, err
 }
 

@@ -81,15 +81,15 @@ func TestAFirstCommitAndItsFollowUp(t *testing.T) {
 func TestACommitOfARevisionKeepsWhatItsCommitsSay(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "native", "commit; git switch -qc topic")
-	w.sh("git mv a b; git commit -qm 'Rename a' -m 'It was misnamed.'; git branch one; echo c >c; git add c; git commit -qm 'Add c'; git switch -q -")
+	w.sh("git mv a b; git commit -qm 'Rename a. Drop it' -m 'Fixes: 12'; git branch one; echo c >c; git add c; git commit -qm 'Add c'; git switch -q -")
 
-	w.aether(0, "verify", "--rev", "one", "--check-cmd", "true")
+	w.expect(w.try("verify", "--rev", "one", "--check-cmd", "true"), 0, "Fixes: 12")
 	w.aether(0, "apply", "--branch", "first")
-	w.prints("git log -1 --format=%B first | head -3", "Rename a\n\nIt was misnamed.")
+	w.prints("git log -1 --format='%s%n%(trailers:key=Fixes)%(trailers:keyonly)' first", "Rename a. Drop it\nFixes: 12\nFixes\nAether-Receipt")
 
 	w.aether(0, "verify", "--rev", "topic", "--check-cmd", "true")
 	w.aether(0, "apply", "--branch", "second")
-	w.prints("git log -1 --format=%B second | head -4", "Apply topic\n\n- Rename a\n- Add c")
+	w.prints("git log -1 --format=%B second | head -4", "Apply topic\n\n- Rename a. Drop it\n- Add c")
 	w.expect(w.try("undo"), 0, " --branch second`")
 }
 

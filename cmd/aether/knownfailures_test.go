@@ -29,3 +29,15 @@ func TestARunExplainsItsOldFailures(t *testing.T) {
 		t.Errorf("it says what is not so:\n%s", said)
 	}
 }
+
+func TestAKnownFailureIsNotBlamedIfTheRunnerStopsBeforeIt(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "/usr/bin/pytest")
+	w := newWorld(t, "native", "")
+	w.write("m.py", "N = 1\n", "test_m.py", "import m\ndef test_new(): assert m.N == 1\ndef test_old(): assert False\n",
+		"aether.toml", "[checks.test]\nrun = '/usr/bin/python3 -m pytest -x'\nknown_failures = ['test_old']\n")
+	w.aether(0, "trust")
+	if broken := w.aether(exitFailed, "run", "--", "sed", "-i", "s/1/2/", "m.py"); strings.Contains(broken.stderr, "matches no test") {
+		t.Error(broken.stderr)
+	}
+}

@@ -96,6 +96,9 @@ func TestPHP(t *testing.T) {
 	w.asUser("composer dump-autoload --quiet")
 	// The installed autoloader does not know of the move.
 	w.json(0, "run", "--", "mv", "src/N.php", "src/Moved.php")
+	if r := w.json(0, "verify", "--check-cmd", "phpunit --exclude-group install"); r.Checks[0].Counts == nil {
+		t.Error("an option's value was taken for a command, and no test was reported")
+	}
 	w.excuses("phpunit && grep -q testRisky out/junit.xml", "tests/NTest.php::NTest::testKnown")
 	w.breaksKnownTests("src/N.php", run.Counts{Passed: 1, Failed: 2, Skipped: 1},
 		`tests/NTest.php::NTest::testN with data set "a/b"`)
@@ -113,6 +116,23 @@ func TestPerl(t *testing.T) {
 		"t/n.t", `use Test::More; use N; is N::n(), 42, 'is "42" é'; ok 1, 'has ' . []; fail 'known'; done_testing;`)
 	w.excuses("perl Makefile.PL && make test", "t/n.t::known")
 	w.breaksKnownTests("lib/N.pm", run.Counts{Passed: 1, Failed: 2, Skipped: 1}, `t/n.t::is "42" é`)
+}
+
+func TestMendingOneUntitledTestDoesNotHideBreakingAnother(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "prove")
+	for _, check := range []string{`run = "prove"`, "run = \"sh -c 'perl t/n.t >tap'\"\nreport = 'tap'"} {
+		w := newWorld(t, "native", "")
+		w.write("N.pm", "sub one { 0 } sub two { 2 } 1;", "aether.toml", "[checks.test]\n"+check,
+			"t/n.t", "use Test::More; require './N.pm'; is one(), 1; is two(), 2; done_testing;")
+		w.aether(0, "trust")
+		if r := w.json(exitFailed, "run", "--", "sed", "-i", "s/0/1/; s/2/3/", "N.pm"); r.Status != run.Failed {
+			t.Errorf("with %s, a swap is %s", check, r.Status)
+		}
+		if r := w.json(exitFailed, "run", "--", "sed", "-i", "s/0/5/", "N.pm"); r.Status != run.NoWorse {
+			t.Errorf("with %s, an old failure is %s", check, r.Status)
+		}
+	}
 }
 
 func TestBats(t *testing.T) {

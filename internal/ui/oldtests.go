@@ -44,7 +44,7 @@ func (s Summary) editedTests(tests *run.TestEdits) string {
 		return ""
 	}
 	text := "  it edits"
-	if tests.MakeItPass() {
+	if tests.DecideTheChecks() {
 		text = "  it passes only with its own edits to"
 	}
 	if tests.Accepted {

@@ -116,8 +116,9 @@ func (s Summary) oldFailures() string {
 }
 
 // message returns the agent's last message, if the summary is Full. Otherwise the live view has shown it.
+// That of a revision is always there, as it would go into a commit.
 func (s Summary) message() string {
-	if !s.Full {
+	if !s.Full && s.Run.Kind != run.KindRevision {
 		return ""
 	}
 	return s.Style.quoteProse(s.Run.Agent.Message)

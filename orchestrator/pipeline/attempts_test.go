@@ -26,6 +26,14 @@ func (f *fixture) competing(first bool, agents ...string) (*run.Run, *Pipeline) 
 	return r, p
 }
 
+func TestAnAttemptsMovedFileCountsOnceAndHasNoLines(t *testing.T) {
+	f := newFixture(t)
+	r, p := f.competing(false, "mover")
+	f.commands["mover"] = "cp bad moved; rm bad"
+	f.finish(t.Context(), r, p, run.Verified)
+	equal(t, "files and lines", []int{r.Attempts[0].Files, r.Attempts[0].Lines}, []int{1, 0})
+}
+
 func TestTheSmallestVerifiedAttemptWins(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t)

@@ -40,7 +40,7 @@ func (c Changes) list(r *run.Run, candidate *tree.Tree, order run.Order) {
 
 // CountLines gives a run's files their counts of lines, unless they have them.
 func (c Changes) CountLines(ctx context.Context, r *run.Run) error {
-	if len(r.Files) == 0 || slices.ContainsFunc(r.Files, run.File.IsCounted) {
+	if len(r.Files) == 0 || slices.ContainsFunc(r.Files, run.File.HasLineCounts) {
 		return nil
 	}
 	counts, err := c.Trees.LineCounts(ctx, c.Baseline.ID, r.Candidate)

@@ -107,8 +107,8 @@ func (c *Children) run(ctx context.Context, r *run.Run, i int, child Child) (*ru
 		})
 		return nil, nil
 	}
-	counts, err := c.measure(ctx, child, ended)
-	c.save(ctx, r, i, func(part *run.Part) { describePart(part, ended, counts) })
+	files, err := c.measure(ctx, child, ended)
+	c.save(ctx, r, i, func(part *run.Part) { describePart(part, ended, files) })
 	c.Progress(run.Event{Kind: run.PartEnded, Step: run.Step{
 		Title:      child.Name,
 		StartedAt:  ended.StartedAt,
@@ -129,29 +129,34 @@ func (c *Children) launch(ctx context.Context, child Child) (*run.Run, error) {
 	return c.Launch(ctx, child)
 }
 
-// measure counts the lines of a child's own change.
-func (c *Children) measure(ctx context.Context, child Child, ended *run.Run) (map[string]tree.LineCount, error) {
+// measure returns the files of a child's own change, with their counts of lines.
+func (c *Children) measure(ctx context.Context, child Child, ended *run.Run) ([]run.File, error) {
 	if ended.Candidate.IsZero() || ended.Candidate == child.Start.ID {
 		return nil, nil
 	}
-	counts, err := c.Changes.Trees.LineCounts(context.WithoutCancel(ctx), child.Start.ID, ended.Candidate)
+	ctx = context.WithoutCancel(ctx)
+	var own run.Run
+	candidate, err := c.Changes.Trees.Load(ctx, ended.Candidate)
+	if err == nil {
+		err = Changes{Trees: c.Changes.Trees, Baseline: child.Start}.Record(ctx, &own, candidate, nil)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("measure the change of %s: %w", child.Name, err)
 	}
-	return counts, nil
+	return run.JoinRenames(own.Files), nil
 }
 
-func describePart(part *run.Part, ended *run.Run, counts map[string]tree.LineCount) {
+func describePart(part *run.Part, ended *run.Run, files []run.File) {
 	part.Status = ended.Status
 	part.Note = ended.Trouble()
 	part.DurationMS = ended.DurationMS
 	part.Agent = ended.Agent.Name
 	part.Usage = usageOf(ended)
 	part.Tokens = part.Usage.Tokens()
-	part.Files = len(counts)
-	for _, count := range counts {
-		part.Lines += count.Added + count.Deleted
-		if count.Binary {
+	part.Files = len(files)
+	for _, file := range files {
+		part.Lines += file.Added + file.Deleted
+		if file.Binary {
 			part.Binaries++
 		}
 	}

@@ -116,7 +116,7 @@ func (p *Pipeline) recordAndCheck(ctx context.Context, r *run.Run, candidate ver
 	recorded := make(chan error, 1)
 	go func() { recorded <- errors.Join(p.countLines(ctx, r), p.Records.Checkpoint(ctx, r)) }()
 	evidence, err := p.Verifier.Change(ctx, candidate)
-	return evidence, cmp.Or(<-recorded, err)
+	return evidence, errors.Join(<-recorded, err)
 }
 
 // countLines goes on even in a run that has been stopped, as its work is kept.

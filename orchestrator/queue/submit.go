@@ -42,7 +42,7 @@ func (q *Queue) Submit(ctx context.Context, submission run.Submission) (*run.Run
 			return nil, err
 		}
 	}
-	r.Subject = run.Shorten(secrets.NewRedactor(q.config.Secrets).Redact(r.Subject))
+	r.Subject = run.ShortenSubject(secrets.NewRedactor(q.config.Secrets).Redact(r.Subject))
 	defer q.nudge()
 	return q.config.Store.Queue.Enqueue(ctx, r, submission, q.config.Owner)
 }

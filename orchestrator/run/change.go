@@ -75,8 +75,8 @@ func SetLineCounts(files []File, counts map[string]tree.LineCount) {
 	}
 }
 
-// IsCounted reports whether SetLineCounts has left a mark on the file.
-func (f File) IsCounted() bool { return f.Added > 0 || f.Deleted > 0 || f.Binary }
+// HasLineCounts reports whether the file is known to gain or lose lines, or to be binary.
+func (f File) HasLineCounts() bool { return f.Added > 0 || f.Deleted > 0 || f.Binary }
 
 // pairRenames marks the files, one for each change, that only move. Among several with the same content,
 // it pairs first those that keep their name, and then the rest in order.

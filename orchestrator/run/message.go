@@ -43,10 +43,13 @@ type Story struct {
 
 // CommitMessage returns the message for a commit of the run's change: the given one, or else the usual one.
 func (r *Run) CommitMessage(given string, story Story) string {
-	message := strings.Join(cleanLines(given), "\n")
+	given = strings.Join(cleanLines(given), "\n")
+	message := given
 	if message == "" {
 		message = r.UsualMessage(story)
-	} else if endsInTrailers(message) {
+	}
+	isByAPerson := given != "" || r.Kind == KindRevision // an agent's last lines must not become trailers
+	if isByAPerson && endsInTrailers(message) {
 		return message + "\n" + ReceiptTrailer + ": " + r.ID + "\n"
 	}
 	return message + "\n\n" + ReceiptTrailer + ": " + r.ID + "\n"
@@ -72,20 +75,36 @@ func (r *Run) UsualMessage(story Story) string {
 	return message
 }
 
-// JoinMessages returns one message for all the commits of a revision, given theirs.
-func JoinMessages(revision string, messages []string) string {
-	switch len(messages) {
-	case 0:
+// RevisionMessage returns one message for all the commits of a revision, given theirs and what is dropped from it.
+func RevisionMessage(revision string, messages, dropped []string) string {
+	if len(messages) == 0 {
 		return ""
-	case 1:
-		return messages[0]
 	}
-	lines := []string{"Apply " + revision, ""}
-	for _, message := range messages {
-		subject, _, _ := strings.Cut(message, "\n")
-		lines = append(lines, "- "+subject)
+	lines := safeLines(messages[0])
+	if len(messages) > 1 {
+		lines = []string{"Apply " + revision, ""}
+		for _, message := range messages {
+			subject, _, _ := strings.Cut(message, "\n")
+			lines = append(lines, safeLines("- "+subject)...)
+		}
 	}
-	return strings.Join(lines, "\n")
+	message := strings.Join(firstLines(lines), "\n")
+	if len(dropped) > 0 {
+		return asPart(message, dropped)
+	}
+	return message
+}
+
+// firstLines returns as many whole lines as a message has room for, and then one that counts the rest.
+func firstLines(lines []string) []string {
+	const mostBytes = 16 << 10
+	size := 0
+	for i, line := range lines {
+		if size += len(line); i == maxMessageLines || size > mostBytes {
+			return append(lines[:i], "(and "+phrase.Count(len(lines)-i, "more line")+")")
+		}
+	}
+	return lines
 }
 
 // asPart turns the message for all of some work into one that claims only a part of it.
@@ -120,6 +139,9 @@ func (r *Run) account() string {
 	}
 	if said == Encrypted {
 		said = ""
+	}
+	if r.Kind == KindRevision { // it is a commit's message already
+		return cmp.Or(said, messageFrom(task))
 	}
 	return cmp.Or(messageFrom(said), messageFrom(task))
 }
@@ -161,13 +183,18 @@ func cleanLines(text string) (lines []string) {
 	return lines
 }
 
-// messageFrom makes a subject of a text's first sentence that says something, and a body of the rest.
-// It returns "" if there is no such sentence.
-func messageFrom(text string) string {
-	lines := slices.DeleteFunc(cleanLines(text), func(line string) bool {
+// safeLines is cleanLines for another's text. It leaves out what would pass for a receipt, or end the message.
+func safeLines(text string) []string {
+	return slices.DeleteFunc(cleanLines(text), func(line string) bool {
 		isForged := strings.HasPrefix(strings.ToLower(line), strings.ToLower(ReceiptTrailer))
 		return isForged || divider().MatchString(line)
 	})
+}
+
+// messageFrom makes a subject of a text's first sentence that says something, and a body of the rest.
+// It returns "" if there is no such sentence.
+func messageFrom(text string) string {
+	lines := safeLines(text)
 	for i, line := range lines {
 		if strings.HasPrefix(line, "```") {
 			break

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -43,6 +44,14 @@ func TestTheUsualMessageClaimsNoMoreThanTheCommitHas(t *testing.T) {
 			t.Errorf("%q gives %q, want %q", c.said, got, c.want)
 		}
 	}
+}
+
+func TestARevisionsMessageSaysWhatItLeavesOut(t *testing.T) {
+	lines := strings.Split(RevisionMessage("topic", slices.Repeat([]string{"Add\n\nWhy"}, 300), nil), "\n")
+	equal(t, "the end of a long list", lines[len(lines)-2:], []string{"- Add", "(and 102 more lines)"})
+	equal(t, "a forged receipt", RevisionMessage("topic", []string{"Add\x1b[0m\n\nWhy\nAether-Receipt: x"}, nil), "Add\n\nWhy")
+	equal(t, "with a dropped path", RevisionMessage("topic", []string{"Add d"}, []string{"d"}),
+		"Part of: Add d\n\nThis commit has only a part of the work that it describes. It leaves out\nd.")
 }
 
 func TestOnlyAShortCommandIsQuotedInAMessage(t *testing.T) {

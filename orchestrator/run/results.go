@@ -96,16 +96,16 @@ func (t *TestEdits) AreNeeded() bool {
 	return t != nil && (t.Lost != nil || t.LapsedCount > 0 || slices.ContainsFunc(t.Checks, CheckResult.FailsAnew))
 }
 
-// MakeItPass reports whether the edits, if they are needed, are so for the checks to pass.
-// Otherwise those pass anyway, though with a test that is excused or skipped.
-func (t *TestEdits) MakeItPass() bool {
+// DecideTheChecks takes edits that are needed, and reports whether a check fails without them.
+// It may not, if what they take out is a test whose failure is excused.
+func (t *TestEdits) DecideTheChecks() bool {
 	passesAnyway := t.Lost == nil && len(t.Checks) > 0 && !slices.ContainsFunc(t.Checks, CheckResult.Fails)
 	return len(t.Files) > 0 && !passesAnyway
 }
 
 // Describe says in a clause why they are needed.
 func (t *TestEdits) Describe() string {
-	if t.MakeItPass() {
+	if t.DecideTheChecks() {
 		return "it passes only with its own edits to " + phrase.Few(t.Files)
 	}
 	var names []string

@@ -147,11 +147,11 @@ type Run struct {
 	Receipt   []byte    `json:"-"` // if set, it is saved with the run; it is not read back with it
 }
 
-// Shorten cuts a run's subject, or a revision's message, to the length that is stored. The caller redacts it first.
-func Shorten(text string) string {
+// ShortenSubject cuts a run's subject to the length that is stored. The caller redacts it first.
+func ShortenSubject(subject string) string {
 	const longest = 4000
-	if utf8.RuneCountInString(text) <= longest {
-		return text
+	if utf8.RuneCountInString(subject) <= longest {
+		return subject
 	}
-	return fmt.Sprintf("%.*s… (the rest is not kept)", longest, text)
+	return fmt.Sprintf("%.*s… (the rest is not kept)", longest, subject)
 }

@@ -59,10 +59,12 @@ func (x *examination) examine(ctx context.Context) error {
 	return nil
 }
 
-// noteStrayKnownFailures points out the known failures that name no test, if a test fails that they may have been meant for.
+// noteStrayKnownFailures points out the known failures that name no test, if an old failure is not excused.
 func (x *examination) noteStrayKnownFailures() {
 	isMain := !x.placed.target.silent && x.placed.target.label == ""
-	if !isMain || x.tests == nil || !x.result.Fails() {
+	// Only then is it known that no failure has kept the other tests from running.
+	ranAll := x.result.AsBefore && x.result.Reason != laterSteps
+	if !isMain || x.tests == nil || !ranAll {
 		return
 	}
 	check := x.placed.check

@@ -39,7 +39,7 @@ func New(initPath string) *Backend { return &Backend{initPath: initPath} }
 // Close implements sandbox.Backend.
 func (b *Backend) Close() error { return nil }
 
-// Held implements sandbox.Backend. A native sandbox's mounts go with its last process, and its caller.
+// Held implements sandbox.Backend. No mount of a native sandbox outlasts both its processes and its caller.
 func (b *Backend) Held(context.Context) ([]string, error) { return nil, nil }
 
 func checkLimits(limits sandbox.Limits) error {

@@ -90,10 +90,11 @@ function story(run, signal) {
   const failedLog = run.status === "agent-failed" && run.agent.log;
   const lastOutput = () =>
     failedLog && card("The agent's last output", excerpt({ run: run.id, name: failedLog, step: "agent" }, signal));
+  const speaker = run.kind === "revision" ? "Its commits say" : "The agent says";
   const isLong = run.subject.length > 60 || run.subject.includes("\n");
   return [
     plain("change", () => changeCard(run)),
-    plain("message", () => run.agent.message && card("The agent says", markdown(run.agent.message))),
+    plain("message", () => run.agent.message && card(speaker, markdown(run.agent.message))),
     { key: "last output", data: failedLog, draw: lastOutput },
     plain("timeline", () => run.steps.length > 0 && card("Timeline", timeline(run))),
     plain("subject", () => isLong && card(run.kind === "command" ? "Command" : "Task", h("p", "prose", run.subject))),

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"aether/internal/evidence/testreport/protocol"
@@ -34,16 +33,18 @@ type Collector struct {
 	hasReport bool
 	missing   *run.ReportError // says that a named report was not written
 	// measured has, for each file that is asked for, whether each of its lines ran; nil until a hook has looked out for it.
-	measured map[string]map[int]bool
-	loaded   map[string]bool
-	share    executor.Share
-	budget   int64 // the bytes that may still be read
-	kept     int   // the bytes in names, which can be more than were read
+	measured  map[string]map[int]bool
+	loaded    map[string]bool
+	share     executor.Share
+	namesakes namesakes
+	budget    int64 // the bytes that may still be read
+	kept      int   // the bytes in names, which can be more than were read
 }
 
 // NewCollector returns a Collector that keeps the lines of these files.
 func NewCollector(measure []string) *Collector {
 	c := &Collector{measured: map[string]map[int]bool{}, loaded: map[string]bool{}, budget: maxBytes}
+	c.namesakes.sessions = map[string]int{}
 	for _, path := range measure {
 		c.measured[path] = nil
 	}
@@ -55,6 +56,7 @@ func (c *Collector) add(event protocol.Event) {
 	switch event.Kind {
 	case protocol.Start:
 		c.hasReport = true
+		c.namesakes.begin(event.Runner)
 		if runner := clip(event.Runner, 40); !slices.Contains(c.report.Runners, runner) && len(c.report.Runners) < maxErrors {
 			c.report.Runners = append(c.report.Runners, runner)
 		}
@@ -92,8 +94,10 @@ func (c *Collector) addTest(event protocol.Event) {
 		}
 		c.hasReport = true
 		c.kept += min(len(event.Name), maxNameSize)
+		name := shortName(event.Name)
+		c.namesakes.see(name)
 		c.report.Tests = append(c.report.Tests, run.Test{
-			Name:       shortName(event.Name),
+			Name:       name,
 			Outcome:    outcome,
 			Message:    clip(event.Message, maxMessageSize),
 			DurationMS: int64(min(max(event.Milliseconds, 0), math.MaxInt32)),
@@ -133,58 +137,18 @@ func (c *Collector) addLines(event protocol.Event) {
 	}
 }
 
-// Report returns the tests by name, or nil if no runner has reported.
-// Tests that share a name are told apart by a number, and one that has failed keeps the plain name.
+// Report returns the tests by name, or nil if no runner has reported. Tests that share a name are told apart by a number.
 func (c *Collector) Report() *run.Report {
 	if !c.hasReport {
 		return nil
 	}
-	order := []run.Outcome{run.TestFailed, run.TestPassed, run.TestSkipped}
 	tests := slices.Clone(c.report.Tests)
-	slices.SortStableFunc(tests, func(a, b run.Test) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), slices.Index(order, a.Outcome)-slices.Index(order, b.Outcome))
-	})
+	slices.SortStableFunc(tests, c.namesakes.compare)
 	numberDuplicates(tests)
 	report := c.report
 	report.Tests = tests
 	slices.Sort(report.Runners)
 	return &report
-}
-
-// numberDuplicates takes tests that are sorted by name. It passes over a number that is some test's own name.
-func numberDuplicates(tests []run.Test) {
-	taken := make(map[string]bool, len(tests))
-	for _, test := range tests {
-		taken[test.Name] = true
-	}
-	previous, number := "", 1
-	for i, test := range tests {
-		if test.Name != previous {
-			previous, number = test.Name, 1
-			continue
-		}
-		for taken[tests[i].Name] {
-			number++
-			tests[i].Name = fmt.Sprint(test.Name, duplicateMark, number)
-		}
-	}
-}
-
-// duplicateMark goes between a name and its number.
-const duplicateMark = " ×"
-
-// RunnersNames turns names from a Report into those that the runners know.
-func RunnersNames(names []string) (known []string) {
-	for _, name := range names {
-		if at := strings.LastIndex(name, duplicateMark); at >= 0 {
-			if _, err := strconv.Atoi(name[at+len(duplicateMark):]); err == nil {
-				known = append(known, name[:at])
-			}
-		}
-		known = append(known, name)
-	}
-	slices.Sort(known)
-	return slices.Compact(known)
 }
 
 // Lines returns what is known of each file that was measured.

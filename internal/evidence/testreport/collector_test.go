@@ -63,6 +63,23 @@ func TestEvents(t *testing.T) {
 	}
 }
 
+func TestNamesakesKeepTheirPlacesWhereThoseAreSteady(t *testing.T) {
+	const fails = `{"event":"test","name":"a","outcome":"failed"}` + "\n"
+	orderly := strings.Replace(start, `"r"`, `"prove"`, 1)
+	for text, want := range map[string]string{
+		orderly + passes + fails + end:                 "a passed|a ×2 failed",
+		orderly + fails + passes + end:                 "a failed|a ×2 passed",
+		start + passes + fails + end:                   "a failed|a ×2 passed",
+		orderly + passes + end + orderly + fails + end: "a failed|a ×2 passed",
+	} {
+		c := NewCollector(nil)
+		must(t, c.ReadHooks(folderWith(t, "1.jsonl", text, protocol.RequestName, "{}")))
+		if got := summarize(c.Report(), nil); got != want {
+			t.Errorf("%q gave %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestANamedReport(t *testing.T) {
 	const tap = "1..1\nok 1 b\n"
 	const missing = "out/*: the check names this as its report, and did not write it"

@@ -56,13 +56,7 @@ func (c *Collector) readNamedReport(folder *files.Folder, name string, found []s
 	c.report, c.hasReport = run.Report{}, false
 	missing := run.ReportError{Name: name, Message: "the check names this as its report, and did not write it"}
 	for _, file := range found {
-		err := c.readFile(folder, file, func(from io.Reader) error {
-			format, err := parseReport(from, root, c.add)
-			if err == nil {
-				c.add(protocol.Event{Kind: protocol.Start, Runner: format})
-			}
-			return err
-		})
+		err := c.readFile(folder, file, func(from io.Reader) error { return c.parseReport(from, root) })
 		switch {
 		case errors.Is(err, errEmpty), errors.Is(err, errUnknownFormat):
 			missing = run.ReportError{Name: file, Message: "the report cannot be read: " + err.Error()}
@@ -108,6 +102,7 @@ func (c *Collector) ReadRunnersFiles(w Worktree, runner string, reports, except 
 		}
 	}
 	for _, file := range slices.DeleteFunc(found, except.Match) {
+		c.namesakes.begin(runner)
 		err := c.readFile(folder, file, func(from io.Reader) error { return parseJUnit(files.Text(from), w.Root, add) })
 		switch {
 		case err == nil:
@@ -119,16 +114,22 @@ func (c *Collector) ReadRunnersFiles(w Worktree, runner string, reports, except 
 	return nil
 }
 
-// parseReport reads JUnit XML or TAP, and says which it was.
-func parseReport(from io.Reader, root string, add func(protocol.Event)) (format string, err error) {
+// parseReport reads JUnit XML or TAP.
+func (c *Collector) parseReport(from io.Reader, root string) error {
 	text, isXML, err := sniff(from)
-	switch {
-	case err != nil:
-		return "", err
-	case isXML:
-		return "junit", parseJUnit(text, root, add)
+	if err != nil {
+		return err
 	}
-	return "tap", parseTAP(text, root, add)
+	format, parse := "tap", parseTAP
+	if isXML {
+		format, parse = "junit", parseJUnit
+	}
+	c.namesakes.begin(format)
+	if err := parse(text, root, c.add); err != nil {
+		return err
+	}
+	c.add(protocol.Event{Kind: protocol.Start, Runner: format}) // only now is it known to be a report
+	return nil
 }
 
 // sniff returns a file's text without a byte order mark, and says whether that is XML.

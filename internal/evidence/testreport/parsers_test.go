@@ -76,7 +76,7 @@ func summarize(report *run.Report, err error) string {
 func TestReports(t *testing.T) {
 	for _, report := range reports {
 		c := NewCollector(nil)
-		_, err := parseReport(strings.NewReader(report.text), "/work", c.add)
+		err := c.parseReport(strings.NewReader(report.text), "/work")
 		if got := summarize(c.Report(), err); got != report.want {
 			t.Errorf("%s: got %q, want %q", report.name, got, report.want)
 		}

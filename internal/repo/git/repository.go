@@ -172,9 +172,9 @@ func (r *Repository) Commit(ctx context.Context, revision string) (string, error
 	return commit, err
 }
 
-// Messages returns those of the newest commits that tip has and base lacks, the oldest first. It passes over merges.
+// Messages returns those of the commits that tip has and base lacks, the oldest first. It passes over merges.
 func (r *Repository) Messages(ctx context.Context, base, tip string) ([]string, error) {
-	output, err := r.output(ctx, nil, "rev-list", "--no-merges", "--max-count=100", "--reverse",
+	output, err := r.output(ctx, nil, "rev-list", "--no-merges", "--reverse",
 		"--no-commit-header", "--encoding=UTF-8", "--format=%B%x00", base+".."+tip)
 	messages := records(output)
 	for i := range messages {

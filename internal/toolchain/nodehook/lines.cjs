@@ -51,7 +51,7 @@ function startCounting() {
 }
 
 /** @param {string} path */
-function isProjects(path) {
+function isInProject(path) {
   return path.startsWith(`${request.root}/`) && !path.includes("/node_modules/");
 }
 
@@ -64,7 +64,7 @@ function beforeCompiling(name) {
     return;
   }
   const path = pathOf(name);
-  if (wanted.has(path) || (isProjects(path) && readText(path)?.includes("sourceMappingURL="))) {
+  if (wanted.has(path) || (isInProject(path) && readText(path)?.includes("sourceMappingURL="))) {
     startCounting();
   }
 }
@@ -95,7 +95,7 @@ function countOnceWanted() {
  */
 function positionsIn({ scriptId, url, functions }) {
   const path = pathOf(url);
-  if (!wanted.has(path) && !isProjects(path)) {
+  if (!wanted.has(path) && !isInProject(path)) {
     return [];
   }
   // The first function is the whole script, unless that ran before the counts were last read.

@@ -106,7 +106,7 @@ function select(test) {
  * @param {string} method
  * @param {(test: Test) => void} action
  */
-function before(method, action) {
+function beforeMethod(method, action) {
   const prototype = Object.getPrototypeOf(root);
   const original = prototype[method];
   prototype[method] = function (/** @type {unknown[]} */ ...args) {
@@ -126,9 +126,9 @@ function notice(test) {
   const top = test.parent?.root ?? test;
   if (!root && top.constructor.name === "Test" && typeof top.createSubtest === "function") {
     root = top;
-    before("report", record);
+    beforeMethod("report", record);
     if (isSelecting) {
-      before("start", select);
+      beforeMethod("start", select);
     }
     // The root's last words come when all has run. A test may have removed the listener for "exit" by then.
     root.reporter.on("test:diagnostic", () => root.reported && hasTests && report?.end());

@@ -77,7 +77,8 @@ function watch() {
 }
 
 // These programs do not run the project's code, and counting would slow them down.
-const tools = /\/(npm|npx|pnpm|yarn|corepack|tsc|eslint|prettier)(-cli|-[\d.]+)?(\.c?js)?$/;
+// A test may have such a name too, but not in such a folder.
+const tools = /\/(\.?bin|dist|releases)\/(npm|npx|pnpm|yarn|corepack|tsc|eslint|prettier)(-cli|-[\d.]+)?(\.c?js)?$/;
 
 if (parseInt(process.versions.node) >= 16 && !process.versions.bun && !process.versions.deno) {
   if (process.env.AETHER_NODE_HOOK === "lines" && !tools.test(process.argv[1])) {

@@ -78,7 +78,7 @@ function isWorkerOf(runner, entry) {
  * Returns an error's message and the first of the project's own frames, without colour.
  * @param {any} error
  */
-function describe(error) {
+function describeError(error) {
   const mostFrames = 6;
   let text = typeof error === "string" ? error : error?.stack || error?.message || inspect(error);
   if (typeof error?.message === "string" && !String(text).includes(error.message)) {
@@ -127,7 +127,7 @@ class Report {
     const hasFailed = outcome === "failed";
     this.hasFailure ||= hasFailed;
     if (isWanted(name)) {
-      this.write({ event: "test", name, outcome, ms, message: hasFailed ? errors.map(describe).join("\n\n") : "" });
+      this.write({ event: "test", name, outcome, ms, message: hasFailed ? errors.map(describeError).join("\n\n") : "" });
     }
   }
 
@@ -137,7 +137,7 @@ class Report {
    */
   error(name, error) {
     this.hasFailure = true;
-    this.write({ event: "error", name, message: describe(error) });
+    this.write({ event: "error", name, message: describeError(error) });
   }
 
   /** @param {number} [noTestCode] */

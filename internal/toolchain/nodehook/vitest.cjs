@@ -6,6 +6,9 @@ const { pathToFileURL } = require("url");
 const { Report, isInRunner, isSelecting, nameOf, wantedFiles } = require("./report.cjs");
 const { filesOfShard, isSharded } = require("./shard.cjs");
 
+// What Vitest exits with when it finds no test file.
+const noTestCode = 1;
+
 /** @param {any} file as Vitest specifies one to run */
 const pathOf = (file) => file.moduleId ?? file[1];
 
@@ -49,7 +52,7 @@ function listen(vitest, report) {
     }
     return tell.call(vitest, event, ...args);
   };
-  process.on("exit", () => hasFiles || report.end(1));
+  process.on("exit", () => hasFiles || report.end(noTestCode));
 }
 
 /** @param {any} vitest */

@@ -8,8 +8,10 @@ final class Session
 {
     private const REPORTS = '/.aether/reports';
     /** Matches the arguments with which no test runs. */
-    private const OTHER_JOB = '/^(-h|-V|install|update|--(help|version|init|(list|check|atleast|warm|dump)-.*'
+    private const OTHER_JOB = '/^(-h|-V|--(help|version|init|(list|check|atleast|warm|dump)-.*'
         . '|(generate|migrate|validate)-configuration))$/';
+    /** These are such jobs too, but only as the first argument. Elsewhere they may be an option's value. */
+    private const OTHER_COMMANDS = ['install', 'update'];
     /** PCRE refuses a pattern that is much longer. */
     private const LONGEST_FILTER = 20000;
 
@@ -26,7 +28,9 @@ final class Session
     public static function start(array $argv): array
     {
         $request = json_decode((string) @file_get_contents(self::REPORTS . '/request.json'), true);
-        if (!$request || !class_exists('DOMDocument') || preg_grep(self::OTHER_JOB, array_slice($argv, 1))) {
+        $isOtherJob = in_array($argv[1] ?? '', self::OTHER_COMMANDS, true)
+            || preg_grep(self::OTHER_JOB, array_slice($argv, 1));
+        if (!$request || !class_exists('DOMDocument') || $isOtherJob) {
             return $argv;
         }
         $program = array_shift($argv);

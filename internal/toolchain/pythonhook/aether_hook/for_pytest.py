@@ -82,7 +82,8 @@ class _Splitter:
         if others:
             items[:] = [item for item in items if is_ours(item.nodeid)]
             config.hook.pytest_deselected(items=others)
-            self.has_left_out = getattr(config, "workeroutput", {})[_WORKER_KEY] = True
+            self.has_left_out = True
+            getattr(config, "workeroutput", {})[_WORKER_KEY] = True  # tells an xdist worker's controller
 
     @hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: "WorkerController") -> None:
@@ -93,12 +94,17 @@ class _Splitter:
             session.exitstatus = 0
 
 
+def _select_tests(config: "Config") -> None:
+    """Has pytest run only the tests that aether asks for."""
+    config.pluginmanager.register(_Splitter() if SHARD else _Selector(), "aether-selector")
+
+
 class _Worker:
     """Selects tests in an xdist worker. Its controller reports them."""
 
     def pytest_sessionstart(self, session: "pytest.Session") -> None:
         if getattr(session.config, "workerinput", {}).get(_WORKER_KEY):
-            session.config.pluginmanager.register(_Splitter() if SHARD else _Selector(), "aether-selector")
+            _select_tests(session.config)
 
 
 class _Reporter:
@@ -133,7 +139,7 @@ class _Reporter:
     def pytest_sessionstart(self, session: "pytest.Session") -> None:
         self._has_begun = True
         if ONLY or SKIP or SHARD:
-            session.config.pluginmanager.register(_Splitter() if SHARD else _Selector(), "aether-selector")
+            _select_tests(session.config)
 
     @hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: "WorkerController") -> None:

@@ -65,18 +65,13 @@ def file_named(name: str) -> "File | None":
     if name.rpartition("/")[2] not in _base_names:
         return None
     try:
-        descriptor = posix.open(name.rpartition("/")[0] or posix.getcwd(), posix.O_PATH)
+        descriptor = posix.open(name, posix.O_PATH)
         try:  # os.path may be a test's mock
-            folder = posix.readlink("/proc/self/fd/%d" % descriptor)
+            path = posix.readlink("/proc/self/fd/%d" % descriptor)
         finally:
             posix.close(descriptor)
     except (OSError, ValueError):
-        return _by_real_path.get(name)
-    path = folder + "/" + name.rpartition("/")[2]
-    try:
-        path = posix.readlink(path)  # aether links an installed copy of a module to its source
-    except OSError:
-        pass
+        path = name
     return _by_real_path.get(path)
 
 

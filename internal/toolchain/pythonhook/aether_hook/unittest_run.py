@@ -116,7 +116,7 @@ def _name_of(test: unittest.TestCase) -> str:
     return "%s::%s" % (place, identity)
 
 
-def _is_unittests(frame: "FrameType") -> bool:
+def _belongs_to_unittest(frame: "FrameType") -> bool:
     """Looks at the path too, as a frame from one of Django's workers has lost its globals."""
     return "__unittest" in frame.f_globals or frame.f_code.co_filename.startswith(os.path.dirname(unittest.__file__))
 
@@ -124,7 +124,7 @@ def _is_unittests(frame: "FrameType") -> bool:
 def _describe(error: tuple, heading: str = "") -> str:
     try:
         kind, value, trace = error
-        frames = [step for step in traceback.walk_tb(trace) if not _is_unittests(step[0])]
+        frames = [step for step in traceback.walk_tb(trace) if not _belongs_to_unittest(step[0])]
         cause = "".join(traceback.format_exception_only(kind, value))
         lines = "".join(traceback.StackSummary.extract(iter(frames)).format())
     except Exception:  # Django's workers send a stand-in for the trace
