@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/containerd/containerd/v2/client"
@@ -17,6 +18,7 @@ import (
 	"github.com/containerd/errdefs"
 	"golang.org/x/mod/semver"
 
+	"aether/internal/files"
 	"aether/internal/problem"
 	"aether/sandbox"
 	"aether/sandbox/internal/oci"
@@ -103,6 +105,12 @@ func (b *Backend) Run(ctx context.Context, spec sandbox.Spec) (_ sandbox.Exit, e
 	detached, detach := context.WithCancel(context.WithoutCancel(ctx))
 	defer detach()
 	defer func() {
+		// Once the command has ended its root is not needed, and can go while the engine is busy.
+		var removingRoot sync.WaitGroup
+		defer removingRoot.Wait()
+		if err == nil {
+			removingRoot.Go(func() { _ = files.RemoveAll(oci.RootPath(spec.Dir)) }) // the caller removes what is left
+		}
 		if removeErr := b.Remove(detached, spec.Dir); err == nil {
 			err = removeErr
 		}
