@@ -93,7 +93,8 @@ func (l *landing) refuseOnHead(ctx context.Context, head *tree.Tree, conflicts [
 	return l.run.RefuseOnHead(conflicts, uncommitted, l.asked)
 }
 
-var errCommitted = problem.New(problem.Refused, "HEAD has this change already").Hint("there is nothing left to commit")
+var errCommitted = problem.New(problem.Refused, "HEAD has this change already").
+	Hint("there is nothing left to commit here; for another branch, switch to that first")
 
 // writeCommit writes the commit's objects, and returns the move that puts it on its branch.
 func (l *landing) writeCommit(ctx context.Context, c *plannedCommit, message string) (*git.Move, error) {

@@ -46,7 +46,7 @@ func (l *landing) pieceFor(ctx context.Context, onto *tree.Tree, landed tree.ID)
 	if err != nil {
 		return p, err
 	}
-	p.to = onlyAt(wanted, p.from, candidate)
+	p.to = onlyAt(withWholeMoves(wanted, r.Files), p.from, candidate)
 	return p, trees.Save(ctx, p.to, p.from)
 }
 
@@ -61,10 +61,21 @@ func withoutReverted(baseline, landed, now *tree.Tree) *tree.Tree {
 	}))
 }
 
+// withWholeMoves returns a test for the wanted paths. A file that only moves is wanted at both its paths, or at neither.
+func withWholeMoves(wanted pattern.Set, files []run.File) func(path string) bool {
+	isOtherHalf := map[string]bool{}
+	for _, file := range files {
+		if file.SameAs != "" && wanted.Match(run.UnquotePath(file.Path)) {
+			isOtherHalf[run.UnquotePath(file.SameAs)] = true
+		}
+	}
+	return func(path string) bool { return isOtherHalf[path] || wanted.Match(path) }
+}
+
 // onlyAt returns from with that part of the change to another tree which is at the wanted paths.
-func onlyAt(wanted pattern.Set, from, to *tree.Tree) *tree.Tree {
+func onlyAt(isWanted func(path string) bool, from, to *tree.Tree) *tree.Tree {
 	return from.With(slices.DeleteFunc(tree.Diff(from, to), func(change tree.Change) bool {
-		return !wanted.Match(change.Path)
+		return !isWanted(change.Path)
 	}))
 }
 

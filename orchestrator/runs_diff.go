@@ -76,7 +76,7 @@ func (s Runs) Narrow(ctx context.Context, r *run.Run, dir string, paths []string
 		return nil, err
 	}
 	if wanted != nil {
-		to = onlyAt(wanted, from, to)
+		to = onlyAt(withWholeMoves(wanted, r.Files), from, to)
 		if err := trees.Save(ctx, to, from); err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"aether/internal/config"
 	"aether/internal/pattern"
@@ -115,14 +116,22 @@ func mergeRevision(ctx context.Context, s *session, r *run.Run, revision string,
 		return nil, err
 	}
 	if merged.ID == s.baseline.ID && r.Withheld == nil {
-		s.op.area.progress.Notef("%s adds nothing to the baseline, so no check runs", revision)
+		s.op.area.progress.Notef("%s adds nothing to the baseline, so no check runs; --base REV compares it with another", revision)
 	}
 	messages, err := workspace.Repository.Messages(ctx, base, tip)
 	for i := range messages {
 		messages[i] = s.op.area.logs.Redact(messages[i])
 	}
-	r.Agent.Message = run.RevisionMessage(revision, messages, drop)
+	r.Agent.Message = run.RevisionMessage(s.branchNamedBy(revision), messages, drop)
 	return merged, err
+}
+
+// branchNamedBy returns the short name of the branch that a revision is, as far as its spelling says, or else the revision.
+func (s *session) branchNamedBy(revision string) string {
+	if head, _ := s.head(); revision == "HEAD" && head != nil { // taking the baseline has reported any error
+		return cmp.Or(head.Branch, revision)
+	}
+	return strings.TrimPrefix(revision, "refs/heads/")
 }
 
 // takeEarlierChange makes r the run that judges the session's earlier one again.

@@ -98,7 +98,11 @@ func describeLanding(r *run.Run) string {
 		done += fmt.Sprintf("\nto add another run to it, run `git switch %s`, then `aether apply RUN --commit`", branch)
 	}
 	if r.Status != run.Applied && !last.BranchOnly {
-		done += fmt.Sprintf("\nthe rest is still to decide: `aether apply %s` lands it", r.ID)
+		next := "`aether show %s` says what you can do"
+		if r.Verdict == run.Verified {
+			next = "`aether apply %s` lands it"
+		}
+		done += fmt.Sprintf("\nthe rest is still to decide: "+next, r.ID)
 	}
 	return done
 }

@@ -91,6 +91,18 @@ func TestACommitOfARevisionKeepsWhatItsCommitsSay(t *testing.T) {
 	w.aether(0, "apply", "--branch", "second")
 	w.prints("git log -1 --format=%B second | head -4", "Apply topic\n\n- Rename a. Drop it\n- Add c")
 	w.expect(w.try("undo"), 0, " --branch second`")
+
+	w.sh("git switch -q topic")
+	w.expect(w.try("verify", "--base", "main", "--rev", "HEAD", "--check-cmd", "true"), 0, "Apply topic")
+}
+
+func TestAPathTakesAWholeMoveAndItsHintsPromiseNoMore(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "native", "commit")
+	w.aether(exitFailed, "run", "--check-cmd", "test ! -e bad", "--", "sh", "-c", "mv a b; touch bad")
+	w.expect(w.try("apply", "--", "b"), 0, "says what you can do")
+	w.prints("git status --short | sort", "D a\n?? b")
+	w.expect(w.try("undo"), 0, "undid a part of")
 }
 
 func TestARevisionWithNothingToJudgeSaysSo(t *testing.T) {

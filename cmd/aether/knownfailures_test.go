@@ -19,6 +19,7 @@ func TestARunExplainsItsOldFailures(t *testing.T) {
 	}
 
 	excuse("olde")
+	w.expect(w.try("verify"), exitFailed, "has olde, which matches no test")
 	w.expect(w.try("run", "--", "touch", "new"), exitFailed,
 		"no-worse", "has olde, which matches no test", "has no new failure, and runs again without 1 test", "To excuse a test")
 

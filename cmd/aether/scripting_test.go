@@ -132,7 +132,26 @@ func TestMendingOneUntitledTestDoesNotHideBreakingAnother(t *testing.T) {
 		if r := w.json(exitFailed, "run", "--", "sed", "-i", "s/0/5/", "N.pm"); r.Status != run.NoWorse {
 			t.Errorf("with %s, an old failure is %s", check, r.Status)
 		}
+		if r := w.json(exitFailed, "run", "--", "sed", "-i", "s/is one/ok 1; &/", "t/n.t"); r.Status != run.NoWorse {
+			t.Errorf("with %s, a new test above an old failure is %s", check, r.Status)
+		}
 	}
+}
+
+func TestAKnownFailureDoesNotExcuseItsNamesake(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "rspec")
+	w := newWorld(t, "native", "")
+	w.write("lib/c.rb", "def a = 0\ndef b = 2\n", "spec/c_spec.rb", `require "c"
+		describe "C" do
+		  it("works") { expect(a).to eq 1 }
+		  it("works") { expect(b).to eq 2 }
+		  it("other") { }
+		end`, "aether.toml", "[checks.test]\nrun = 'rspec'\nknown_failures = ['works']")
+	w.aether(0, "trust")
+	w.aether(0, "verify") // its outcomes are remembered
+	swap := w.try("run", "--", "sed", "-i", "s/0/1/; s/2/3/", "lib/c.rb")
+	w.expect(swap, exitFailed, "no-worse", "give each a name of its own")
 }
 
 func TestBats(t *testing.T) {

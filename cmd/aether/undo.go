@@ -53,7 +53,13 @@ func describeUndo(r *run.Run, undone run.Landing) string {
 	if r.HasLanded() {
 		return fmt.Sprintf("undid the last apply of %s: %s; `aether undo %[1]s` takes back the one before", r.ID, what)
 	}
+	if !undone.Part.IsZero() { // a plain apply would land more than that
+		return fmt.Sprintf("undid a part of %s: %s", r.ID, what)
+	}
 	again := []string{"aether", "apply", r.ID}
+	for _, flag := range r.NeededOverrides() {
+		again = append(again, "--"+flag)
+	}
 	if undone.BranchOnly {
 		again = append(again, "--branch", undone.Branch)
 	} else if undone.Commit != "" {

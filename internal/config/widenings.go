@@ -74,7 +74,7 @@ func weakeningsByChecks(s run.Settings) (lines []string) {
 		who := "the check " + check.Name
 		lines = slices.Concat(lines, weakeningBy(check.Seccomp, who), naming(who+" could rewrite ", check.Writes, ""))
 		if len(check.KnownFailures) > 0 {
-			lines = append(lines, who+" could pass over its known failures: "+phrase.Few(check.KnownFailures))
+			lines = append(lines, "known_failures lets these fail in "+who+": "+phrase.Few(check.KnownFailures))
 		}
 	}
 	if left := s.ChecksLeftOut(); left != nil {

@@ -31,6 +31,19 @@ type Test struct {
 	Outcome    Outcome `json:"outcome"`
 	Message    string  `json:"message,omitempty"` // why it failed, or was skipped
 	DurationMS int64   `json:"duration_ms,omitempty"`
+	Place      Place   `json:"place,omitzero"`
+}
+
+// Place says which of several tests of one name has failed. It is zero unless another of them has not.
+type Place struct {
+	Name  string `json:"name"` // the one that they share
+	Count int    `json:"count"`
+	Index int    `json:"index,omitempty"` // from 1; 0 if the runner's order may vary
+}
+
+// IsComparable reports whether two places, from two runs, are sure to count the same tests in the same order.
+func (p Place) IsComparable(other Place) bool {
+	return p.Index > 0 && other.Index > 0 && p.Count == other.Count
 }
 
 // Report is what the test runners in one check have said.

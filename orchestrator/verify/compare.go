@@ -14,6 +14,9 @@ func differences(x *examination, before outcomes) (changes []run.TestChange) {
 	check := x.placed.check.Name
 	for name, test := range x.tests {
 		was := before.of(name)
+		if x.swapped[name] {
+			was = run.TestPassed
+		}
 		if was != test.Outcome || was == run.TestFailed {
 			changes = append(changes, run.TestChange{
 				Check:   check,

@@ -28,7 +28,9 @@ type examination struct {
 	tests  map[string]run.Test // nil if no known runner ran
 	errors []run.ReportError
 	// excused has the tests that fail or flip, and do not count.
-	excused  map[string]bool
+	excused map[string]bool
+	// swapped has those that fail in the place of a namesake, which is the one that failed on the baseline.
+	swapped  map[string]bool
 	lines    []executor.Lines
 	unopened []string
 	lacks    []run.Lack // of all its runs
@@ -62,14 +64,15 @@ func (x *examination) examine(ctx context.Context) error {
 // noteStrayKnownFailures points out the known failures that name no test, if an old failure is not excused.
 func (x *examination) noteStrayKnownFailures() {
 	isMain := !x.placed.target.silent && x.placed.target.label == ""
-	// Only then is it known that no failure has kept the other tests from running.
-	ranAll := x.result.AsBefore && x.result.Reason != laterSteps
-	if !isMain || x.tests == nil || !ranAll {
+	// A new failure may have kept those tests from running, and they are not what is wrong.
+	hasOldFailure := x.result.AsBefore && x.result.Reason != laterSteps || x.isBaseline() && x.result.Fails()
+	if !isMain || x.tests == nil || !hasOldFailure {
 		return
 	}
 	check := x.placed.check
 	if stray := check.KnownFailuresBeyond(maps.Keys(x.tests)); len(stray) > 0 {
-		const note = "known_failures of check %s has %s, which matches no test that ran; write a name as the summary shows it"
+		const note = "known_failures of check %s has %s, which matches no test that ran; " +
+			"if it is mistyped, write it as the summary shows it"
 		x.progress.Notef(note, check.Name, phrase.Few(stray))
 	}
 }
@@ -91,7 +94,7 @@ func (x *examination) retryUnmeasured(ctx context.Context, measured checkRun) (c
 func (x *examination) explain(ctx context.Context, first checkRun) error {
 	x.result, x.unopened = first.result, first.unopened
 	x.tests, x.errors, x.lines, x.excused = nil, nil, nil, map[string]bool{}
-	x.lacks = nil
+	x.lacks, x.swapped = nil, map[string]bool{}
 	x.learn(first)
 	var err error
 	switch {
@@ -221,9 +224,10 @@ func (x *examination) outcomes() outcomes {
 	found := outcomes{Status: x.result.Status, Lacks: x.lacks, WasSplit: x.result.Shards > 0}
 	if x.tests != nil {
 		found.Tests = make(map[string]run.Outcome, len(x.tests))
+		found.Places = map[string]run.Place{}
 	}
-	for name, test := range x.tests {
-		found.Tests[name] = test.Outcome
+	for _, test := range x.tests {
+		found.add(test)
 	}
 	return found
 }

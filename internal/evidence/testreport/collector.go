@@ -143,7 +143,7 @@ func (c *Collector) Report() *run.Report {
 		return nil
 	}
 	tests := slices.Clone(c.report.Tests)
-	slices.SortStableFunc(tests, c.namesakes.compare)
+	c.namesakes.sort(tests)
 	numberDuplicates(tests)
 	report := c.report
 	report.Tests = tests

@@ -63,19 +63,20 @@ func TestEvents(t *testing.T) {
 	}
 }
 
-func TestNamesakesKeepTheirPlacesWhereThoseAreSteady(t *testing.T) {
+func TestAFailingNamesakeComesFirstAndKnowsItsPlace(t *testing.T) {
 	const fails = `{"event":"test","name":"a","outcome":"failed"}` + "\n"
 	orderly := strings.Replace(start, `"r"`, `"prove"`, 1)
-	for text, want := range map[string]string{
-		orderly + passes + fails + end:                 "a passed|a ×2 failed",
-		orderly + fails + passes + end:                 "a failed|a ×2 passed",
-		start + passes + fails + end:                   "a failed|a ×2 passed",
-		orderly + passes + end + orderly + fails + end: "a failed|a ×2 passed",
+	for text, want := range map[string]run.Place{
+		orderly + passes + fails + end:                 {Name: "a", Count: 2, Index: 2},
+		orderly + fails + passes + end:                 {Name: "a", Count: 2, Index: 1},
+		start + passes + fails + end:                   {Name: "a", Count: 2},
+		orderly + passes + end + orderly + fails + end: {Name: "a", Count: 2},
+		orderly + fails + fails + end:                  {},
 	} {
 		c := NewCollector(nil)
 		must(t, c.ReadHooks(folderWith(t, "1.jsonl", text, protocol.RequestName, "{}")))
-		if got := summarize(c.Report(), nil); got != want {
-			t.Errorf("%q gave %q, want %q", text, got, want)
+		if got := c.Report().Tests[0]; got.Name != "a" || got.Outcome != run.TestFailed || got.Place != want {
+			t.Errorf("%q gave %+v, want a failure at %+v", text, got, want)
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 // or run one file for several projects at once.
 var orderlyRunners = []string{"bats", "mocha", "node --test", "prove", "tap", "unittest"}
 
-// namesakes decides in which order tests that share a name get their numbers, so that each has the same in every run.
+// namesakes tells apart the tests that share a name.
 type namesakes struct {
 	session   int // counts the runners that have started
 	isOrderly bool
@@ -39,14 +39,38 @@ func (n *namesakes) see(name string) {
 	}
 }
 
-// compare is for a stable sort by name. Namesakes stay in their order if that can be relied on, so that mending one
-// cannot hide breaking another. Otherwise those that fail come first, and only their numbers can be compared.
-func (n *namesakes) compare(a, b run.Test) int {
-	if a.Name != b.Name || n.sessions[a.Name] != 0 {
-		return cmp.Compare(a.Name, b.Name)
-	}
+// sort puts tests in the order of their names. Among namesakes those that fail come first, so that adding
+// another does not change their numbers; and each of those gets its Place.
+func (n *namesakes) sort(tests []run.Test) {
+	slices.SortStableFunc(tests, func(a, b run.Test) int { return cmp.Compare(a.Name, b.Name) })
 	order := []run.Outcome{run.TestFailed, run.TestPassed, run.TestSkipped}
-	return slices.Index(order, a.Outcome) - slices.Index(order, b.Outcome)
+	for len(tests) > 0 {
+		count := 1
+		for count < len(tests) && tests[count].Name == tests[0].Name {
+			count++
+		}
+		n.place(tests[:count])
+		slices.SortStableFunc(tests[:count], func(a, b run.Test) int {
+			return slices.Index(order, a.Outcome) - slices.Index(order, b.Outcome)
+		})
+		tests = tests[count:]
+	}
+}
+
+// place takes all the tests of one name, as they were reported.
+func (n *namesakes) place(tests []run.Test) {
+	if !slices.ContainsFunc(tests, func(test run.Test) bool { return test.Outcome != run.TestFailed }) {
+		return
+	}
+	for i, test := range tests {
+		if test.Outcome != run.TestFailed {
+			continue
+		}
+		tests[i].Place = run.Place{Name: test.Name, Count: len(tests)}
+		if n.sessions[test.Name] != 0 {
+			tests[i].Place.Index = i + 1
+		}
+	}
 }
 
 // numberDuplicates takes tests that are sorted by name. It passes over a number that is some test's own name.
