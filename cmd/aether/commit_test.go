@@ -120,7 +120,7 @@ func TestTheHintsAroundACommitLeadOn(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "native", "commit; git branch taken")
 	id := w.change("echo run >>a").ID
-	w.expect(w.try("apply", "a"), exitUsage, "`aether apply -- a`")
+	w.expect(w.try("apply", "./a"), exitUsage, "`aether apply -- ./a`") // a bare "a" may start the id
 	w.expect(w.try("apply", "--branch", "taken"), exitRefused, "`git switch taken`, then `aether apply "+id+" --commit`")
 	w.sh("git switch -q taken; echo mine >>a; git add a")
 	w.expect(w.try("apply", "--commit"), exitRefused, "changes made since it began conflict", "aether rebase "+id)
