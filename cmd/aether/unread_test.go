@@ -3,6 +3,7 @@ package main
 import (
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"aether/internal/testenv"
@@ -64,18 +65,29 @@ func TestGitsOwnReadsDoNotCount(t *testing.T) {
 	}
 }
 
+// The edit is backdated. That stands for a real one only if `git status` ran within the file's second,
+// and afterwards plain git misses it too. So a try that comes too late is made again.
 func TestGitStillSeesAnEditOfTheSameSizeAndSecond(t *testing.T) {
 	t.Parallel()
+	const tries = 20
 	w := newWorld(t, "native", scriptsProject)
 	w.write("check.sh", `
 		second=$(stat -c %Y spare.sh)
 		touch -d @$second .git/index # git doubts a file only if its index is of the same second
 		git status
+		if [ $(stat -c %Z .git/index) -gt $second ]; then exit 0; fi
 		echo 'echo six' >spare.sh; touch -d @$second.000000001 spare.sh
 		git diff --quiet && exit 1
 		git grep -q 'echo six'
-		echo 'echo two' >spare.sh`)
-	w.expectUnread("echo 'echo two' >spare.sh", run.Verified, nil, "--check-cmd", "sh -e check.sh")
+		echo 'echo two' >spare.sh
+		echo 'git saw the edit'`)
+	for range tries {
+		w.run(0, "echo 'echo two' >spare.sh", "--check-cmd", "sh -e check.sh")
+		if strings.Contains(w.aether(0, "logs").stdout, "git saw the edit") {
+			return
+		}
+	}
+	t.Errorf("in %d tries, the check never started within the second of its file", tries)
 }
 
 // Each project has the files used and spare. Its baseline fills the caches, and the change keeps each file's size.
