@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"aether/internal/testenv"
+	"aether/orchestrator/run"
 )
 
 func TestARunExplainsItsOldFailures(t *testing.T) {
@@ -40,5 +41,55 @@ func TestAKnownFailureIsNotBlamedIfTheRunnerStopsBeforeIt(t *testing.T) {
 	w.aether(0, "trust")
 	if broken := w.aether(exitFailed, "run", "--", "sed", "-i", "s/1/2/", "m.py"); strings.Contains(broken.stderr, "matches no test") {
 		t.Error(broken.stderr)
+	}
+}
+
+func TestEditingTheTestsDoesNotHideANewFailureUnderAnOldName(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "node")
+	w := newWorld(t, "native", "")
+	w.write("lib.js", "exports.a = 0; exports.b = 2;\n",
+		"lib.test.js", `const test = require("node:test"), {equal} = require("node:assert"), lib = require("./lib");
+			test("works", () => equal(lib.a, 1));
+			test("works", () => equal(lib.b, 2));
+			test("alone", () => equal(lib.a, 1));
+			test("other", () => {});
+		`, "aether.toml", "[checks.test]\nrun = 'node --test'\nknown_failures = ['works', 'alone']")
+	w.aether(0, "trust")
+	const mend, swap = "sed -i s/0/1/ lib.js; ", "sed -i 's/0/1/; s/2/3/' lib.js; "
+	for script, want := range map[string]run.Status{
+		swap + `echo 'test("works", () => {})' >>lib.test.js`:          run.Failed,
+		swap + "sed -i 2d lib.test.js":                                 run.Failed,
+		swap + "sed -i '2{h;d};3G' lib.test.js":                        run.Failed,
+		mend + `echo 'test("alone", () => equal(1, 2))' >>lib.test.js`: run.Failed,
+		`echo 'test("new", () => {})' >>lib.test.js`:                   run.Verified,
+	} {
+		r := w.json(exitForStatus[want], "run", "--accept-tests", "--", "sh", "-ec", script)
+		if isBroken := r.TestTotals.Count(run.Broken) == 1; r.Status != want || isBroken != (want == run.Failed) {
+			t.Errorf("after %q it is %s with %q, want %s", script, r.Status, changedTests(r), want)
+		}
+	}
+}
+
+func TestAnOldFailureOfAGoSubtestHidesNoOther(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "native", "")
+	w.write("go.mod", "module m\n\ngo 1.21\n", "m.go", "package m\n\nvar a, b, c, d = 0, 2, 4, 6\n", "m_test.go", `package m
+		import "testing"
+		func TestAll(t *testing.T) {
+			t.Run("sub", func(t *testing.T) { if a != 1 { t.Fail() } })
+			t.Run("sub", func(t *testing.T) { if b != 2 { t.Fail() } })
+			if c != 4 { t.Error("its own") }
+		}`, "aether.toml", "[checks.test]\nrun = 'go test ./...'\nknown_failures = ['TestAll/sub']")
+	w.aether(0, "trust")
+	w.aether(0, "run", "--", "sed", "-i", "s/6/7/", "m.go")
+	w.expect(w.try("run", "--", "sed", "-i", "s/4/5/", "m.go"), exitFailed, "failed on native", "breaks 1 test", "its own")
+	w.endsAs(run.Failed, "sed -i 's/0/1/; s/2/3/' m.go; sed -i 4d m_test.go")
+
+	w.sh("sed -i s/4/5/ m.go") // now its own failure is an old one too
+	old := w.try("run", "--", "sed", "-i", "s/6/7/", "m.go")
+	w.expect(old, exitFailed, "no-worse")
+	if strings.Contains(old.stdout, "To excuse a test") {
+		t.Errorf("it asks to list what is listed:\n%s", old.stdout)
 	}
 }

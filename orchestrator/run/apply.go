@@ -81,7 +81,7 @@ func (r *Run) CanApplyWhole(asked ApplyOptions) error {
 		if asked.AcceptFailures {
 			reason += ", and --" + FlagAcceptFailures + " covers only failures that are there without the change"
 		}
-		return refusal("%s", reason).Hint("see why with `aether logs %[1]s`; "+
+		return refusal("%s", reason).Hint("see why with `aether logs %[1]s`, and mend it with `aether edit %[1]s`; "+
 			"if the check is at fault, give another with `aether verify %[1]s --check-cmd 'COMMAND'`", r.ID)
 	case r.Verdict == Rejected:
 		return refusal("the gate rejected it").

@@ -13,10 +13,7 @@ import (
 func differences(x *examination, before outcomes) (changes []run.TestChange) {
 	check := x.placed.check.Name
 	for name, test := range x.tests {
-		was := before.of(name)
-		if x.swapped[name] {
-			was = run.TestPassed
-		}
+		was := cmp.Or(x.anew[name], before.of(name))
 		if was != test.Outcome || was == run.TestFailed {
 			changes = append(changes, run.TestChange{
 				Check:   check,

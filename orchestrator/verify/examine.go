@@ -24,13 +24,15 @@ type examination struct {
 	baseline *baseline
 	progress run.Progress
 
+	first  run.CheckResult // of the run that was given all the tests
 	result run.CheckResult
 	tests  map[string]run.Test // nil if no known runner ran
 	errors []run.ReportError
 	// excused has the tests that fail or flip, and do not count.
 	excused map[string]bool
-	// swapped has those that fail in the place of a namesake, which is the one that failed on the baseline.
-	swapped  map[string]bool
+	// anew has those whose name fails on the baseline too, but for another failure, such as a namesake's.
+	// Each has the outcome that it would have there without that.
+	anew     map[string]run.Outcome
 	lines    []executor.Lines
 	unopened []string
 	lacks    []run.Lack // of all its runs
@@ -92,9 +94,9 @@ func (x *examination) retryUnmeasured(ctx context.Context, measured checkRun) (c
 }
 
 func (x *examination) explain(ctx context.Context, first checkRun) error {
-	x.result, x.unopened = first.result, first.unopened
+	x.first, x.result, x.unopened = first.result, first.result, first.unopened
 	x.tests, x.errors, x.lines, x.excused = nil, nil, nil, map[string]bool{}
-	x.lacks, x.swapped = nil, map[string]bool{}
+	x.lacks, x.anew = nil, map[string]run.Outcome{}
 	x.learn(first)
 	var err error
 	switch {
@@ -171,7 +173,7 @@ func (x *examination) explainByTests(ctx context.Context, latest checkRun) (err 
 		})
 		if isStuck || round == maxRounds {
 			x.result.AsBefore, x.result.Reason = !x.isBaseline(), laterSteps
-			return nil
+			return x.findOwnFailures(ctx, latest, skip)
 		}
 		skip = append(skip, fresh...)
 		why := "without " + phrase.Count(len(skip), "test")

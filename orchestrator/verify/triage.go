@@ -64,7 +64,7 @@ func (x *examination) triage(ctx context.Context, failed []string, wasMeasured b
 	for _, name := range failed {
 		switch failedBefore := before.of(name) == run.TestFailed; {
 		case slices.Contains(flipped, name):
-		case x.swapped[name]:
+		case x.anew[name] != "":
 			isBroken = true
 		case isKnown[name] && isUncertain[name]:
 			x.progress.Notef("%s is not excused, as a test of the same name passes and aether cannot tell which fails; "+
@@ -87,27 +87,6 @@ func (x *examination) triage(ctx context.Context, failed []string, wasMeasured b
 	oldFlakes, err := x.findOldFlakes(ctx, flipped, before)
 	x.excuse(flipped, oldFlakes)
 	return slices.ContainsFunc(flipped, func(name string) bool { return !x.excused[name] }), err
-}
-
-// compareNamesakes looks at the failing tests whose name, on the baseline, covers both a failure and a test that does
-// not fail. It notes those that are another than before, and returns those of which that cannot be known.
-func (x *examination) compareNamesakes(failed []string, before outcomes) (isUncertain map[string]bool) {
-	failedAt := map[run.Place]bool{}
-	for _, place := range before.Places {
-		failedAt[place] = true
-	}
-	isUncertain = map[string]bool{}
-	for _, name := range failed {
-		was, isShared := before.Places[name]
-		switch now := x.tests[name].Place; {
-		case !isShared:
-		case !now.IsComparable(was):
-			isUncertain[name] = true
-		case !failedAt[now]:
-			x.swapped[name] = true
-		}
-	}
-	return isUncertain
 }
 
 func (x *examination) excuse(flipped, oldFlakes []string) {

@@ -148,19 +148,24 @@ func (v *Verifier) runChecks(ctx context.Context, on target, called []run.Check,
 	awaitOld, abandonOld := v.startOldTests(ctx, on, split, called)
 	defer abandonOld()
 	observe(&on, split.Sources, v.config.Settings)
+	notRun := e.Checks
 	own, err := v.examineAll(ctx, on, called)
-	e.Checks = inOrderOf(v.config.Settings.Checks, append(e.Checks, v.resultsOf(own)...))
+	e.Checks = inOrderOf(v.config.Settings.Checks, slices.Concat(notRun, v.resultsOf(own)))
 	if err != nil {
 		return err
 	}
 	if err := v.compare(ctx, own, split, e); err != nil || e.FailsAnew() {
 		return err
 	}
-	e.Coverage = coverageOf(split.Sources, own, v.config.Settings)
 	old, err := awaitOld()
 	if err != nil {
 		return err
 	}
+	if showNewFailures(old, own) {
+		e.Checks = inOrderOf(v.config.Settings.Checks, slices.Concat(notRun, v.resultsOf(own)))
+		return v.compare(ctx, own, split, e)
+	}
+	e.Coverage = coverageOf(split.Sources, own, v.config.Settings)
 	if e.Tests, err = v.judgeOldTests(ctx, split, own, old); err != nil {
 		return err
 	}
