@@ -118,6 +118,25 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	}
 }
 
+func TestAKeyInTheWrongPlaceIsToldTheRightOne(t *testing.T) {
+	for _, c := range []struct {
+		read       func(string, io.Reader, Opener) (File, error)
+		text, want string
+	}{
+		{ReadUser, "backend = 'native'", "it belongs in the [sandbox] table of config.toml"},
+		{ReadUser, "[checks.test]\nrun = 'x'", "it belongs at the top level of aether.toml"},
+		{ReadRepository, "[sandbox]\nbackend = 'native'", "it belongs in the [sandbox] table of config.toml"},
+		{ReadRepository, "hide = 'a'", "it belongs in the [scope] table of aether.toml or config.toml"},
+		{ReadRepository, "[sandbox]\nmin_coverage = 80", "it belongs at the top level of aether.toml or config.toml"},
+		{ReadRepository, "[agents.claude]\nmodel = 'x'", "it belongs at the top level of config.toml"},
+		{ReadRepository, "[checks.a]\nwrite = 'go.sum'", `the nearest known one is "writes"`},
+	} {
+		if _, err := c.read("file", strings.NewReader(c.text), profiles); err == nil || !strings.HasSuffix(err.Error(), c.want) {
+			t.Errorf("%q: got %v, want %q", c.text, err, c.want)
+		}
+	}
+}
+
 func TestPrecedence(t *testing.T) {
 	user := parse(t, ReadUser, "[sandbox]\nbackend = 'docker'\nmemory = '1g'\nenv = 'U'\n[scope]\nhide = 'u'\nwrite = 'u'")
 	settings := Resolve(user, parse(t, ReadRepository, sample))

@@ -55,20 +55,25 @@ type Opener func(path string) (io.ReadCloser, error)
 // ReadUser reads the user's config.toml.
 func ReadUser(name string, content io.Reader, open Opener) (File, error) {
 	var file File
-	top := file.settingKeys(source{open: open}, true)
-	top["agents"] = file.readAgents
-	top["prices"] = file.readPrices
-	top["skills"] = keys{"catalogues": list(&file.Catalogues, ParseCatalogue)}.read
-	top["kubernetes"] = clusterKeys(&file.Cluster).read
-	top["gc"] = file.Retention.keys().read
-	top["telegram"] = keys{
-		"decisions":   onOrOff(func(on bool) { file.Telegram.Decisions = on }),
-		"base_url":    one(&file.Telegram.BaseURL, parseURL),
-		"key_command": command(&file.Telegram.KeyCommand, nil),
-	}.read
-	top["encryption"] = keys{"key_command": command(&file.EncryptionKeyCommand, nil)}.read
-	err := read(name, content, top)
+	err := read(name, content, file.userKeys(source{open: open}))
 	return file, err
+}
+
+// userKeys returns the keys at the top of config.toml.
+func (f *File) userKeys(from source) keys {
+	top := f.settingKeys(from, true)
+	top["agents"] = f.readAgents
+	top["prices"] = f.readPrices
+	top["skills"] = keys{"catalogues": list(&f.Catalogues, ParseCatalogue)}.read
+	top["kubernetes"] = clusterKeys(&f.Cluster).read
+	top["gc"] = f.Retention.keys().read
+	top["telegram"] = keys{
+		"decisions":   onOrOff(func(on bool) { f.Telegram.Decisions = on }),
+		"base_url":    one(&f.Telegram.BaseURL, parseURL),
+		"key_command": command(&f.Telegram.KeyCommand, nil),
+	}.read
+	top["encryption"] = keys{"key_command": command(&f.EncryptionKeyCommand, nil)}.read
+	return top
 }
 
 // ReadRepository reads a repository's aether.toml.
@@ -79,13 +84,18 @@ func ReadRepository(name string, content io.Reader, open Opener) (File, error) {
 // readRepository is ReadRepository for a file whose relative mounts start at root.
 func readRepository(root, name string, content io.Reader, open Opener) (File, error) {
 	var file File
-	top := file.settingKeys(source{open: open, root: root}, false)
-	top["checks"] = func(table value) error { return file.readChecks(table, open) }
-	top["setup"] = file.readSetup
-	top["services"] = file.readServices
-	err := read(name, content, top)
+	err := read(name, content, file.repositoryKeys(source{open: open, root: root}))
 	file.layer.MinCoverage = max(file.layer.MinCoverage, file.minCoverage)
 	return file, err
+}
+
+// repositoryKeys returns the keys at the top of aether.toml.
+func (f *File) repositoryKeys(from source) keys {
+	top := f.settingKeys(from, false)
+	top["checks"] = func(table value) error { return f.readChecks(table, from.open) }
+	top["setup"] = f.readSetup
+	top["services"] = f.readServices
+	return top
 }
 
 // settingKeys returns the tables and keys of the settings that a user's file, or a repository's, may have.

@@ -7,7 +7,7 @@ import (
 	"github.com/xrash/smetrics"
 )
 
-// synonyms maps other tools' words to aether's, and keys that are often put at the top of a file to their tables.
+// synonyms maps other tools' words to aether's.
 var synonyms = map[string]string{
 	"cmd":     "run",
 	"command": "run",
@@ -21,12 +21,7 @@ var synonyms = map[string]string{
 	"cancel":  "stop",
 	"shell":   "exec",
 	"test":    "verify check checks",
-	"hide":    "scope",
 	"write":   "scope",
-	"memory":  "sandbox",
-	"image":   "sandbox",
-	"seccomp": "sandbox",
-	"mounts":  "sandbox",
 }
 
 // Nearest returns the one of known, which must not be empty, that is the likeliest meaning of a mistyped word.

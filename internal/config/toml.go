@@ -150,9 +150,7 @@ func (k keys) read(table value) error {
 	for _, entry := range entries {
 		read, ok := k[entry.name()]
 		if !ok {
-			known := slices.Sorted(maps.Keys(k))
-			return entry.errorf("unknown key; the nearest known one is %q", Nearest(entry.name(), known)).
-				Hint("the keys here are %s", strings.Join(known, ", "))
+			return unknownKey(entry, slices.Sorted(maps.Keys(k)))
 		}
 		if err := read(entry); err != nil {
 			return err
