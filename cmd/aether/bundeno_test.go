@@ -29,7 +29,11 @@ func (w *world) breaks(script string, tests ...string) {
 
 func (w *world) endsAs(status run.Status, script string) {
 	w.Helper()
-	if r := w.json(exitFailed, "run", "--", "sh", "-ec", script); r.Status != status {
+	code := exitFailed
+	if status == run.Verified {
+		code = 0
+	}
+	if r := w.json(code, "run", "--", "sh", "-ec", script); r.Status != status {
 		w.Errorf("after %q it is %s, want %s\n%s", script, r.Status, status, w.try("logs").stdout)
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -92,4 +93,82 @@ func TestAnOldFailureOfAGoSubtestHidesNoOther(t *testing.T) {
 	if strings.Contains(old.stdout, "To excuse a test") {
 		t.Errorf("it asks to list what is listed:\n%s", old.stdout)
 	}
+}
+
+func TestAnOldFailureOfAPythonSubtestHidesNoOther(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "/usr/bin/python3")
+	w := newWorld(t, "native", "")
+	w.write("m.py", "A, B, C, D, E = 1, 0, 3, 4, 5\n", "test_m.py", `import m, random, unittest
+class Case(unittest.TestCase):
+    def test_all(self):
+        for name, want in [
+            ("A", 1),
+            ("B", 2),
+            ("C", 3),
+        ]:
+            with self.subTest(name=name, unsteady=random.random()):
+                self.assertEqual(getattr(m, name), want)
+        self.assertEqual(m.D, 4)
+    def test_other(self): pass
+`, "aether.toml", "[checks.test]\nrun = '/usr/bin/python3 -m unittest'\nknown_failures = ['test_all']")
+	w.aether(0, "trust")
+	const addRow = `sed -i '5i ("E", 5),' test_m.py; `
+	w.endsAs(run.Verified, "sed -i s/5/6/ m.py")
+	w.endsAs(run.Verified, addRow)
+	w.endsAs(run.Failed, "sed -i s/1/9/ m.py")
+	w.endsAs(run.Failed, "sed -i s/4/9/ m.py")
+	w.endsAs(run.Failed, "sed -i 's/0/2/; s/3/9/' m.py")
+	w.endsAs(run.Failed, addRow+"sed -i 's/0/2/; s/3/9/' m.py")
+	w.endsAs(run.Failed, addRow+"sed -i s/5/9/ m.py")
+	w.expect(w.try("run", "--", "sed", "-i", "s/0/None/", "m.py"), 0, "with another message: test_m.py::Case::test_all")
+}
+
+func TestAnOldFailureStaysOneWhenItsFileMoves(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "/usr/bin/pytest")
+	w := newWorld(t, "native", "")
+	const tests = "import m\ndef test_good(): pass\ndef test_old(): assert m.%s\n"
+	w.write("m.py", "A, B = 0, 1\n", "test_a.py", fmt.Sprintf(tests, "A"), "test_b.py", fmt.Sprintf(tests, "B"),
+		"aether.toml", "[checks.test]\nrun = '/usr/bin/python3 -m pytest -x'\nknown_failures = ['test_old']")
+	w.aether(0, "trust")
+	const move = "mv test_a.py test_c.py; mv test_b.py test_d.py; "
+	w.endsAs(run.Verified, move)
+	w.endsAs(run.Failed, move+"echo 'A, B = 1, 0' >m.py")
+	w.endsAs(run.NoWorse, "sed -i s/test_old/test_todo/ test_a.py") // it is no longer listed
+	w.endsAs(run.Failed, "sed -i 's/test_old.*/test_new(): raise KeyError/' test_a.py")
+	broken := w.try("run", "--", "sed", "-i", "1i import nothing", "m.py")
+	w.expect(broken, exitFailed, "No module named")
+	if strings.Contains(broken.stdout, "without the change too") {
+		t.Errorf("a new import error is taken for the old failure:\n%s", broken.stdout)
+	}
+	// Here the runner stops at the copy, so that the old failure seems to be gone.
+	w.endsAs(run.Failed, "sed -i '2i def test_copy(): assert m.A' test_a.py")
+}
+
+func TestAnOldFailureStaysOneWhenItsRowGetsAnotherNumber(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "native", "")
+	w.write("go.mod", "module m\n\ngo 1.21\n", "m.go", "package m\n\nvar has = map[string]bool{`a`: true, `d`: true, `e`: true}\n",
+		"m_test.go", `package m
+		import "testing"
+		func TestRows(t *testing.T) {
+			for _, key := range []string{
+				"a",
+				"b",
+				"c",
+				"d",
+			} {
+				t.Run("", func(t *testing.T) { if !has[key] { t.Errorf("%s is missing", key) } })
+			}
+		}`, "aether.toml", "[checks.test]\nrun = 'go test ./...'\nknown_failures = ['TestRows']")
+	w.aether(0, "trust")
+	const addRow = `sed -i '5i "e",' m_test.go; `
+	w.endsAs(run.Verified, addRow)
+	w.endsAs(run.Verified, "sed -i 5d m_test.go")
+	w.endsAs(run.Verified, "sed -i '5{h;d};6G' m_test.go")
+	w.endsAs(run.NoWorse, "sed -i s/TestRows/TestKeys/ m_test.go")
+	w.endsAs(run.Failed, `sed -i '5i "f",' m_test.go`)
+	w.endsAs(run.Failed, `sed -i '5i "b",' m_test.go`)
+	w.endsAs(run.Failed, addRow+"sed -i 's/`d`/`c`/' m.go")
 }

@@ -130,7 +130,7 @@ func outcomeOf(check run.CheckResult) string {
 		return text + " (the same tests fail without the change)"
 	case check.OnBaseline == "" || check.OnBaseline == run.CheckSkipped:
 		return text
-	case check.OnBaseline.Fails() && check.Counts.Ran() > 0: // its tests say what is new, and what is not
+	case check.OnBaseline.Fails() && check.Counts != nil && !check.AsBefore: // there it fails in another way
 		return text
 	case check.OnBaseline.Fails():
 		return text + " (it fails without the change too)"

@@ -32,6 +32,14 @@ type Test struct {
 	Message    string  `json:"message,omitempty"` // why it failed, or was skipped
 	DurationMS int64   `json:"duration_ms,omitempty"`
 	Place      Place   `json:"place,omitzero"`
+	// Subtests has those that fail, of a test whose runner counts it as one with all of them.
+	Subtests []Subtest `json:"subtests,omitempty"`
+}
+
+// Subtest is one that has failed. Neither of its fields need be the same in every run.
+type Subtest struct {
+	Index  int    `json:"index"`            // from 1, among all that ran in its test
+	Digest string `json:"digest,omitempty"` // of its description; "" for a failure outside them, which ends the test
 }
 
 // Place says which of several tests of one name has failed. It is zero unless another of them has not.

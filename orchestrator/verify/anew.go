@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"aether/internal/phrase"
 	"aether/orchestrator/run"
 )
 
@@ -13,14 +14,17 @@ import (
 // not fail. It notes those that are another than before, and returns those of which that cannot be known.
 func (x *examination) compareNamesakes(failed []string, before outcomes) (isUncertain map[string]bool) {
 	failedAt := map[run.Place]bool{}
-	for _, place := range before.Places {
-		failedAt[place] = true
+	for name, old := range before.Failures {
+		if x.aliases.former[name] != "" {
+			old.Place.Name = x.tests[name].Place.Name
+		}
+		failedAt[old.Place] = true
 	}
 	isUncertain = map[string]bool{}
 	for _, name := range failed {
-		was, isShared := before.Places[name]
+		was := before.Failures[name].Place
 		switch now := x.tests[name].Place; {
-		case !isShared:
+		case was.Count == 0:
 		case !now.IsComparable(was):
 			isUncertain[name] = true
 		case !failedAt[now]:
@@ -28,6 +32,24 @@ func (x *examination) compareNamesakes(failed []string, before outcomes) (isUnce
 		}
 	}
 	return isUncertain
+}
+
+// compareFailures looks at the tests that fail on both trees. A subtest that did not fail before is a new failure.
+// Another message may be one too, or a step towards a fix, so that is only pointed out.
+func (x *examination) compareFailures(failed []string, before outcomes) {
+	var changed []string
+	for _, name := range failed {
+		switch test := x.tests[name]; {
+		case test.Outcome != run.TestFailed || before.of(name) != run.TestFailed || x.anew[name] != "":
+		case before.Failures[name].lacksAnyOf(test.Subtests, x.placed.target.renaming.isEdited):
+			x.anew[name] = run.TestPassed
+		case !x.failsAsBefore(name, before):
+			changed = append(changed, name)
+		}
+	}
+	if len(changed) > 0 && x.isMain() {
+		x.progress.Notef("failing without the change too, but with another message: %s", phrase.Few(changed))
+	}
 }
 
 // findOwnFailures looks at the tests that still fail in a run that has left others out.
@@ -39,10 +61,10 @@ func (x *examination) findOwnFailures(ctx context.Context, latest checkRun, skip
 		return nil
 	}
 	return x.baseline.with(ctx, x.placed.check, func(ctx context.Context, p *placedCheck) error {
-		before, err := p.runAgain(ctx, variation{skip: skip})
+		before, err := p.runAgain(ctx, variation{skip: x.aliases.formerNames(skip)})
 		for _, test := range before.tests() {
-			if test.Outcome == run.TestPassed && isFailing(test.Name) {
-				x.blame(test.Name, run.TestPassed)
+			if name := x.aliases.currentName(test.Name); test.Outcome == run.TestPassed && isFailing(name) {
+				x.blame(name, run.TestPassed)
 			}
 		}
 		return err
@@ -62,13 +84,15 @@ func showNewFailures(old map[string]*examination, own []*examination) (hasNew bo
 
 // compareWithOldTests takes the same check on the same code, but with the baseline's tests.
 // If the test that failed on the baseline passes there, what fails by its name here is another.
+// And a test is taken for a renamed one only if that still fails there.
 func (x *examination) compareWithOldTests(old *examination) {
 	for name, test := range x.tests {
-		switch {
+		there := x.nameIn(old, name)
+		switch outcome := old.tests[there].Outcome; {
 		case test.Outcome != run.TestFailed:
-		case old.anew[name] != "":
-			x.blame(name, old.anew[name])
-		case old.tests[name].Outcome == run.TestPassed:
+		case old.anew[there] != "":
+			x.blame(name, old.anew[there])
+		case outcome == run.TestPassed, outcome != run.TestFailed && x.aliases.former[name] != "":
 			x.blame(name, run.TestAbsent)
 		}
 	}

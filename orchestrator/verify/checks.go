@@ -29,14 +29,16 @@ type target struct {
 	noSecrets    bool
 	fillsCaches  bool
 	isBaseline   bool // it is judged by itself, and not as a change
+	renaming     renaming
 	// watch and measure have the files of which to learn whether they are opened, and which of their lines run.
 	watch, measure []string
 }
 
-// withTree returns the target for another tree, with nothing watched or measured.
+// withTree returns the target for a tree that has only a part of the change, with nothing watched or measured.
 func (t target) withTree(other *tree.Tree, label string) target {
 	t.tree, t.label = other, label
 	t.watch, t.measure = nil, nil
+	t.renaming.isEdited = false
 	return t
 }
 

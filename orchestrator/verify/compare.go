@@ -12,6 +12,7 @@ import (
 // differences lists the tests of a check that end otherwise than on the baseline, or badly on both trees.
 func differences(x *examination, before outcomes) (changes []run.TestChange) {
 	check := x.placed.check.Name
+	before = x.aliases.rename(before)
 	for name, test := range x.tests {
 		was := cmp.Or(x.anew[name], before.of(name))
 		if was != test.Outcome || was == run.TestFailed {

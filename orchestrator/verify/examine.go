@@ -33,6 +33,7 @@ type examination struct {
 	// anew has those whose name fails on the baseline too, but for another failure, such as a namesake's.
 	// Each has the outcome that it would have there without that.
 	anew     map[string]run.Outcome
+	aliases  aliases
 	lines    []executor.Lines
 	unopened []string
 	lacks    []run.Lack // of all its runs
@@ -65,10 +66,9 @@ func (x *examination) examine(ctx context.Context) error {
 
 // noteStrayKnownFailures points out the known failures that name no test, if an old failure is not excused.
 func (x *examination) noteStrayKnownFailures() {
-	isMain := !x.placed.target.silent && x.placed.target.label == ""
 	// A new failure may have kept those tests from running, and they are not what is wrong.
 	hasOldFailure := x.result.AsBefore && x.result.Reason != laterSteps || x.isBaseline() && x.result.Fails()
-	if !isMain || x.tests == nil || !hasOldFailure {
+	if !x.isMain() || x.tests == nil || !hasOldFailure {
 		return
 	}
 	check := x.placed.check
@@ -78,6 +78,9 @@ func (x *examination) noteStrayKnownFailures() {
 		x.progress.Notef(note, check.Name, phrase.Few(stray))
 	}
 }
+
+// isMain reports whether the tree is the one that the user has asked about.
+func (x *examination) isMain() bool { return !x.placed.target.silent && x.placed.target.label == "" }
 
 // isBaseline reports whether the tree is the baseline itself, where no failure is an old one.
 func (x *examination) isBaseline() bool { return x.placed.target.isBaseline }
@@ -96,7 +99,7 @@ func (x *examination) retryUnmeasured(ctx context.Context, measured checkRun) (c
 func (x *examination) explain(ctx context.Context, first checkRun) error {
 	x.first, x.result, x.unopened = first.result, first.result, first.unopened
 	x.tests, x.errors, x.lines, x.excused = nil, nil, nil, map[string]bool{}
-	x.lacks, x.anew = nil, map[string]run.Outcome{}
+	x.lacks, x.anew, x.aliases = nil, map[string]run.Outcome{}, newAliases()
 	x.learn(first)
 	var err error
 	switch {
@@ -207,7 +210,7 @@ func (x *examination) explainByTests(ctx context.Context, latest checkRun) (err 
 func (x *examination) explainLaterFailure(ctx context.Context, latest checkRun, skip []string) error {
 	if !x.isBaseline() && len(x.errors) == 0 && latest.result.Status == run.CheckFailed && !latest.wasStopped() {
 		err := x.baseline.with(ctx, x.placed.check, func(ctx context.Context, p *placedCheck) error {
-			before, err := p.runAgain(ctx, variation{skip: skip})
+			before, err := p.runAgain(ctx, variation{skip: x.aliases.formerNames(skip)})
 			x.result.AsBefore = err == nil && before.result.Fails()
 			return err
 		})
@@ -226,7 +229,7 @@ func (x *examination) outcomes() outcomes {
 	found := outcomes{Status: x.result.Status, Lacks: x.lacks, WasSplit: x.result.Shards > 0}
 	if x.tests != nil {
 		found.Tests = make(map[string]run.Outcome, len(x.tests))
-		found.Places = map[string]run.Place{}
+		found.Failures = map[string]failure{}
 	}
 	for _, test := range x.tests {
 		found.add(test)

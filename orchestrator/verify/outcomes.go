@@ -17,8 +17,8 @@ type outcomes struct {
 	Status run.CheckStatus        `json:"status"` // "" if that cannot be known
 	Tests  map[string]run.Outcome `json:"tests"`  // nil if no known runner ran
 	Lacks  []run.Lack             `json:"lacks,omitempty"`
-	// Places has those of the failing tests that have one.
-	Places map[string]run.Place `json:"places,omitempty"`
+	// Failures says how each of the failing tests fails.
+	Failures map[string]failure `json:"failures,omitempty"`
 	// WasSplit says that the tests ran in shards, and so not each after all those before it.
 	WasSplit bool `json:"was_split,omitempty"`
 }
@@ -39,7 +39,7 @@ func (o outcomes) ranAny() bool {
 // learn takes in the tests of a run that are not known yet, and reports whether there were any.
 func (o *outcomes) learn(a checkRun) (hasNew bool) {
 	if a.report != nil && o.Tests == nil {
-		o.Tests, o.Places = map[string]run.Outcome{}, map[string]run.Place{}
+		o.Tests, o.Failures = map[string]run.Outcome{}, map[string]failure{}
 	}
 	for _, test := range a.tests() {
 		if o.Tests[test.Name] == "" {
@@ -52,8 +52,8 @@ func (o *outcomes) learn(a checkRun) (hasNew bool) {
 
 func (o *outcomes) add(test run.Test) {
 	o.Tests[test.Name] = test.Outcome
-	if test.Place.Count > 0 {
-		o.Places[test.Name] = test.Place
+	if test.Outcome == run.TestFailed {
+		o.Failures[test.Name] = failure{Cause: causeOf(test, nil), Place: test.Place, Subtests: test.Subtests}
 	}
 }
 

@@ -95,11 +95,13 @@ func (v *Verifier) findLapsed(ctx context.Context, split Split, own, old *examin
 	}
 	find := func(before outcomes) []run.TestChange {
 		changes := differences(old, before)
-		if split.HasMoves || len(split.Renames) > 0 {
+		if old.placed.target.renaming.isRefactored {
 			changes, _ = withoutPairs(changes, byLastName(split.Renames))
 		}
 		changes, _ = withoutPairs(changes, byFile)
-		return slices.DeleteFunc(changes, func(change run.TestChange) bool { return !hasLapsed(change, own) })
+		return slices.DeleteFunc(changes, func(change run.TestChange) bool {
+			return !hasLapsed(change, own.tests[old.nameIn(own, change.Test)].Outcome)
+		})
 	}
 	before, err := v.baseline.outcomesOf(ctx, old.placed.check, v.config.Progress)
 	if err != nil {
@@ -117,12 +119,12 @@ func (v *Verifier) findLapsed(ctx context.Context, split Split, own, old *examin
 }
 
 // hasLapsed reports whether a change between the baseline and the old tests is one that the change's own tests hide.
-func hasLapsed(change run.TestChange, own *examination) bool {
+func hasLapsed(change run.TestChange, own run.Outcome) bool {
 	switch change.After {
 	case run.TestFailed:
-		return own.tests[change.Test].Outcome != run.TestFailed
+		return own != run.TestFailed
 	case run.TestFlaky:
-		return !change.Excused && own.tests[change.Test].Outcome != run.TestFlaky
+		return !change.Excused && own != run.TestFlaky
 	case run.TestSkipped, run.TestAbsent:
 		return change.Before.Ran()
 	}

@@ -60,12 +60,16 @@ func (x *examination) triage(ctx context.Context, failed []string, wasMeasured b
 		test.Outcome = run.TestFlaky
 		x.tests[name] = test
 	}
-	isUncertain := x.compareNamesakes(failed, before)
+	if before, err = x.findRenamed(ctx, failed, before); err != nil {
+		return false, err
+	}
+	renamed := x.aliases.rename(before)
+	isUncertain := x.compareNamesakes(failed, renamed)
+	x.compareFailures(failed, renamed)
+	isBroken = len(x.anew) > 0
 	for _, name := range failed {
-		switch failedBefore := before.of(name) == run.TestFailed; {
-		case slices.Contains(flipped, name):
-		case x.anew[name] != "":
-			isBroken = true
+		switch failedBefore := renamed.of(name) == run.TestFailed; {
+		case slices.Contains(flipped, name), x.anew[name] != "":
 		case isKnown[name] && isUncertain[name]:
 			x.progress.Notef("%s is not excused, as a test of the same name passes and aether cannot tell which fails; "+
 				"give each a name of its own", name)
@@ -76,7 +80,8 @@ func (x *examination) triage(ctx context.Context, failed []string, wasMeasured b
 		}
 	}
 	if !isBroken {
-		if isBroken, err = x.passedBefore(ctx, slices.DeleteFunc(doubtful, in(flipped)), before); err != nil {
+		steady := x.aliases.formerNames(slices.DeleteFunc(doubtful, in(flipped)))
+		if isBroken, err = x.passedBefore(ctx, steady, before); err != nil {
 			return false, err
 		}
 	}

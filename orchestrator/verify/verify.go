@@ -145,6 +145,7 @@ func (v *Verifier) runChecks(ctx context.Context, on target, called []run.Check,
 			return err
 		}
 	}
+	on.renaming = renamingOf(split)
 	awaitOld, abandonOld := v.startOldTests(ctx, on, split, called)
 	defer abandonOld()
 	observe(&on, split.Sources, v.config.Settings)

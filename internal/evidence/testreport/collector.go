@@ -101,8 +101,21 @@ func (c *Collector) addTest(event protocol.Event) {
 			Outcome:    outcome,
 			Message:    clip(event.Message, maxMessageSize),
 			DurationMS: int64(min(max(event.Milliseconds, 0), math.MaxInt32)),
+			Subtests:   digestSubtests(event.Subtests),
 		})
 	}
+}
+
+// digestSubtests keeps only a hash of each description, which may be long, or hold a credential.
+func digestSubtests(reported []protocol.Subtest) (all []run.Subtest) {
+	for _, one := range reported {
+		subtest := run.Subtest{Index: one.Index}
+		if one.Name != "" {
+			subtest.Digest = fmt.Sprintf("%.8x", sha256.Sum256([]byte(one.Name)))
+		}
+		all = append(all, subtest)
+	}
+	return all
 }
 
 // fail records a failure that is no test's.

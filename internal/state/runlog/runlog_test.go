@@ -3,7 +3,7 @@ package runlog
 import (
 	"fmt"
 	"io"
-	"slices"
+	"reflect"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -93,7 +93,7 @@ func TestAChecksTestsAreKeptRedacted(t *testing.T) {
 		{Name: "a::b[hunter2-hunter2]", Outcome: run.TestFailed, Message: "got hunter2-hunter2"},
 	})
 	want := []run.Test{{Name: "a::b[[redacted]]", Outcome: run.TestFailed, Message: "got [redacted]"}}
-	if got := Tests(Dir{Path: dir}, "a.log"); !slices.Equal(got, want) {
+	if got := Tests(Dir{Path: dir}, "a.log"); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
 }

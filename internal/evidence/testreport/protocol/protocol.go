@@ -69,7 +69,7 @@ type Kind string
 // The kinds of event, with the fields that each has.
 const (
 	Start    Kind = "start"    // Runner
-	Test     Kind = "test"     // Name, Outcome, Message, Milliseconds; once for each test, with its last outcome
+	Test     Kind = "test"     // Name, Outcome, Message, Milliseconds, Subtests; once for each test, with its last outcome
 	Error    Kind = "error"    // Name, Message; a failure that is no test's, such as a file that does not build
 	End      Kind = "end"      // NoTestCode
 	Measured Kind = "measured" // Paths: those of Measure that it looked out for. One with no Lines event never ran
@@ -94,6 +94,8 @@ type Event struct {
 	Outcome      string  `json:"outcome,omitempty"`
 	Message      string  `json:"message,omitempty"`
 	Milliseconds float64 `json:"ms,omitempty"`
+	// Subtests is for a failed test whose subtests are not reported as tests.
+	Subtests []Subtest `json:"subtests,omitempty"`
 	// NoTestCode is the exit code with which the runner says that it has found no test, if that is not 0.
 	NoTestCode int      `json:"no_test_code,omitempty"`
 	Paths      []string `json:"paths,omitempty"`
@@ -103,6 +105,12 @@ type Event struct {
 	// Size is the number of a unit's tests, or 1 if that is not known. Taken is the same, or 0 if it is another shard's.
 	Size  int `json:"size,omitempty"`
 	Taken int `json:"taken,omitempty"`
+}
+
+// Subtest is one that has failed. One without a name is a failure of the test itself, after those before it.
+type Subtest struct {
+	Index int    `json:"index"` // from 1, among all that ran in its test
+	Name  string `json:"name"`
 }
 
 // ReadRequest is for a hook. It returns false if this process is not to report.

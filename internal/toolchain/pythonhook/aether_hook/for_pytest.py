@@ -9,7 +9,7 @@ import traceback
 from _pytest.config import hookimpl
 
 from .protocol import ONLY, SHARD, SKIP, is_wanted
-from .session import FAILED, NO_TEST_CODE, PASSED, SKIPPED, Session, is_in_runner, message_of
+from .session import FAILED, NO_TEST_CODE, PASSED, SKIPPED, Session, Subtests, is_in_runner, message_of
 from .shard import in_shard
 
 # With these options pytest goes through the tests, and runs none.
@@ -186,7 +186,7 @@ class _Reporter:
         skipped = [report for report in reports if report.skipped]
         seconds = sum(getattr(report, "duration", 0) for report in reports if not _is_subtest(report))
         if failed:
-            self._session.test(name, FAILED, _describe_failure(failed[0]), seconds)
+            self._session.test(name, FAILED, _describe_failure(failed[0]), seconds, _failed_subtests(reports))
         elif skipped:
             self._session.test(name, SKIPPED, _reason_for_skip(skipped[0]), seconds)
         elif any(report.when != "setup" for report in reports):
@@ -206,6 +206,16 @@ def _is_final(report: "TestReport") -> bool:
 
 def _is_subtest(report: "TestReport") -> bool:
     return type(report).__name__.lower() == "subtestreport"
+
+
+def _failed_subtests(reports: list) -> list:
+    subtests = Subtests()
+    for report in reports:
+        if _is_subtest(report):
+            subtests.add(_steady(report.head_line), report.failed)
+        elif report.failed and not isinstance(report.longrepr, str):  # a string says only that subtests have failed
+            subtests.add_own_failure()
+    return subtests.failed()
 
 
 def _reason_for_skip(report: "TestReport") -> str:

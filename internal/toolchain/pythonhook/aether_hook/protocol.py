@@ -38,7 +38,7 @@ def is_wanted(test: str) -> bool:
 
 def encode(**event: object) -> bytes:
     """Returns an event's line."""
-    return ("{%s}\n" % ",".join('"%s":%s' % (key, _to_json(value)) for key, value in event.items())).encode()
+    return (_to_json(event) + "\n").encode()
 
 
 def _to_json(value: object) -> str:
@@ -46,6 +46,8 @@ def _to_json(value: object) -> str:
         return encode_basestring_ascii(value)
     if isinstance(value, list):
         return "[%s]" % ",".join(map(_to_json, value))
+    if isinstance(value, dict):
+        return "{%s}" % ",".join('"%s":%s' % (key, _to_json(item)) for key, item in value.items())
     return "%d" % value
 
 

@@ -53,6 +53,26 @@ def _shorten(text: str, first_lines: int, last_lines: int, size: int) -> str:
     return head + "..." + tail
 
 
+class Subtests:
+    """Keeps track of which subtests of one test have failed."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._failed = []
+
+    def add(self, description: str, has_failed: bool) -> None:
+        self._count += 1
+        if has_failed:
+            self._failed.append({"index": self._count, "name": description})
+
+    def add_own_failure(self) -> None:
+        self._failed.append({"index": self._count + 1, "name": ""})
+
+    def failed(self) -> list:
+        """Returns them for the test's event. A test that has run no subtest has none."""
+        return self._failed if self._count else []
+
+
 class Session:
     """Starts when it is made. A forked copy of it writes nothing."""
 
@@ -73,8 +93,8 @@ class Session:
             append(self._path, encode(event="test", name=name, outcome=FAILED, message=message))
             self._has_provisional_event = True
 
-    def test(self, name: str, outcome: str, message: str = "", seconds: float = 0) -> None:
-        self._write(event="test", name=name, outcome=outcome, message=message, ms=seconds * 1000)
+    def test(self, name: str, outcome: str, message: str = "", seconds: float = 0, subtests: "list | None" = None) -> None:
+        self._write(event="test", name=name, outcome=outcome, message=message, ms=seconds * 1000, subtests=subtests or [])
 
     def error(self, name: str, message: str) -> None:
         self._write(event="error", name=name, message=message)

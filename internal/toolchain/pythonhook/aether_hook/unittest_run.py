@@ -1,5 +1,6 @@
 """Turns what a unittest result is told into events."""
 
+import collections
 import contextlib
 import functools
 import os
@@ -9,7 +10,7 @@ import unittest
 from time import monotonic
 
 from .protocol import ONLY, ROOT, SHARD, SKIP, is_wanted
-from .session import FAILED, NO_TEST_CODE, PASSED, SKIPPED, Session, message_of
+from .session import FAILED, NO_TEST_CODE, PASSED, SKIPPED, Session, Subtests, message_of
 from .shard import in_shard
 
 __unittest = True  # keeps this module's frames out of a failure's trace
@@ -147,6 +148,7 @@ class _Listener:
         self._own_methods = {name: vars(result)[name] for name in self._METHODS if name in vars(result)}
         self._outcomes = {}  # of the tests under way, by name: the outcome and the message
         self._started = {}
+        self._subtests = collections.defaultdict(Subtests)
         for name in self._METHODS:
             if getattr(result, name, None):
                 setattr(result, name, self._tap(getattr(result, name), getattr(self, name)))
@@ -179,22 +181,26 @@ class _Listener:
         name = _name_of(test)
         seconds = monotonic() - self._started.pop(name, monotonic())
         outcome, message = self._outcomes.pop(name, (None, ""))
+        subtests = self._subtests.pop(name, Subtests())
         if outcome == FAILED and _stands_for_module(test):
             self._session.error(name, message)
         elif outcome:
-            self._session.test(name, outcome, message, seconds)
+            self._session.test(name, outcome, message, seconds, subtests.failed())
 
     def addSuccess(self, test: unittest.TestCase, **_: object) -> None:
         self._note(test, PASSED)
 
     def addFailure(self, test: unittest.TestCase, err: tuple = None, **_: object) -> None:
         self._note(test, FAILED, _describe(err))
+        if isinstance(test, unittest.TestCase):
+            self._subtests[_name_of(test)].add_own_failure()
 
     addError = addFailure
 
     def addSubTest(self, test: unittest.TestCase, subtest: unittest.TestCase, err: "tuple | None") -> None:
         if err:
             self._note(test, FAILED, _describe(err, "%s\n" % subtest))
+        self._subtests[_name_of(test)].add(subtest._subDescription() if err else "", bool(err))
 
     def addSkip(self, test: unittest.TestCase, reason: str = "", **_: object) -> None:
         self._note(test, SKIPPED, message_of(str(reason)))
