@@ -107,7 +107,7 @@ class Case(unittest.TestCase):
             ("B", 2),
             ("C", 3),
         ]:
-            with self.subTest(name=name, unsteady=random.random()):
+            with self.subTest(name=name, at=[object() for _ in range(random.randrange(1, 9))][-1]):
                 self.assertEqual(getattr(m, name), want)
         self.assertEqual(m.D, 4)
     def test_other(self): pass
@@ -121,7 +121,9 @@ class Case(unittest.TestCase):
 	w.endsAs(run.Failed, "sed -i 's/0/2/; s/3/9/' m.py")
 	w.endsAs(run.Failed, addRow+"sed -i 's/0/2/; s/3/9/' m.py")
 	w.endsAs(run.Failed, addRow+"sed -i s/5/9/ m.py")
-	w.expect(w.try("run", "--", "sed", "-i", "s/0/None/", "m.py"), 0, "with another message: test_m.py::Case::test_all")
+	w.endsAs(run.Failed, `sed -i 's/"B", 2/"E", 6/' test_m.py`)
+	w.expect(w.try("run", "--", "sed", "-i", "s/3/9/", "m.py"), exitFailed, "fails in a new way", "also fails: (name='C'")
+	w.expect(w.try("run", "--", "sed", "-i", "s/0/7/", "m.py"), 0, "fails in a new way, and is in known_failures", "7 != 2")
 }
 
 func TestAnOldFailureStaysOneWhenItsFileMoves(t *testing.T) {
@@ -171,4 +173,39 @@ func TestAnOldFailureStaysOneWhenItsRowGetsAnotherNumber(t *testing.T) {
 	w.endsAs(run.Failed, `sed -i '5i "f",' m_test.go`)
 	w.endsAs(run.Failed, `sed -i '5i "b",' m_test.go`)
 	w.endsAs(run.Failed, addRow+"sed -i 's/`d`/`c`/' m.go")
+}
+
+func TestAnOldFailureExcusesNoRowThatTakesItsPlace(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "/usr/bin/pytest")
+	w := newWorld(t, "native", "")
+	w.write("m.py", "def double(n): return n * n\n", "test_m.py", `import m, pytest
+@pytest.mark.parametrize("n, want", [(2, 4), (3, 6)])
+def test_double(n, want): assert m.double(n) == want
+@pytest.mark.parametrize("mode", ["fast"])
+def test_mode(mode): assert False
+`, "aether.toml", "[checks.test]\nrun = '/usr/bin/python3 -m pytest'\nknown_failures = ['test_double', 'test_mode']")
+	w.aether(0, "trust")
+	w.expect(w.try("run", "--", "sed", "-i", "s/3, 6/4, 8/", "test_m.py"), exitFailed, "failed on native", "mark it as skipped")
+	w.endsAs(run.TestsChanged, `sed -i 's/(3, 6)/pytest.param(4, 8, marks=pytest.mark.skip)/' test_m.py`)
+	w.expect(w.try("run", "--", "sed", "-i", "s/fast/slow/", "test_m.py"), exitFailed, "no-worse", "may be another test")
+}
+
+func TestAGoTestWithMoreErrorsIsNotExcused(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "native", "")
+	w.write("go.mod", "module m\n\ngo 1.21\n", "m.go", "package m\n\nvar has = map[string]bool{`a`: true, `z`: true}\n",
+		"m_test.go", `package m
+		import "testing"
+		func TestOther(t *testing.T) {}
+		func TestRows(t *testing.T) {
+			for _, key := range []string{"a", "b"} {
+				if !has[key] { t.Errorf("%s is missing", key) }
+			}
+		}`, "aether.toml", "[checks.test]\nrun = 'go test ./...'\nknown_failures = ['TestRows']")
+	w.aether(0, "trust")
+	w.endsAs(run.Verified, "sed -i 's/`z`/`y`/' m.go")
+	const breakRow = "sed -i 's/`a`/`y`/' m.go; "
+	w.expect(w.try("run", "--", "sh", "-c", breakRow), exitFailed, "no-worse", "but in a new way", "a is missing", "reports more")
+	w.endsAs(run.TestsChanged, breakRow+`sed -i 's/"a", //' m_test.go`)
 }

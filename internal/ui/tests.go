@@ -43,6 +43,8 @@ func labelled(tests []run.TestChange, isCompared bool) (all []labelledTest) {
 		case effect == run.Excused:
 		case !isCompared:
 			row.label, row.remark, row.colour = string(test.After), "", Red
+		case effect == run.StillFailing && test.Differs:
+			row.label, row.remark = "still fails", "but in a new way"
 		case effect == run.StillFailing:
 			row.label, row.remark = "still fails", ""
 		case effect == run.Fixed, effect == run.Added && test.After == run.TestPassed:
@@ -85,7 +87,7 @@ func (s Summary) testRows(tests []labelledTest, total int) string {
 			test.remark = strings.TrimSpace(test.remark + " (check " + test.Check + ")")
 		}
 		rows.WriteString(s.row(test.colour, test.label, test.Test, test.remark))
-		if test.Message != "" && (!s.isBounded() || quoted < shortMessages && !test.Excused) {
+		if test.Message != "" && (!s.isBounded() || quoted < shortMessages && (!test.Excused || test.Differs)) {
 			rows.WriteString(s.quoteMessage(test.Message))
 			quoted++
 		}

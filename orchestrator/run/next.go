@@ -103,6 +103,8 @@ func stepsByVerdict(r *Run) []Suggestion {
 		return []Suggestion{logs, onCommandLine("look into it, or mend it by hand", "edit", r.ID)}
 	case r.Status == Failed && !r.Candidate.IsZero():
 		return []Suggestion{logs, onCommandLine("open a shell on this tree", "exec", "--run", r.ID)}
+	case r.Verdict == NoWorse && r.Evidence().NeedsItsTests():
+		return []Suggestion{diff, r.offerApply("if its edits to the tests are right, and the old failures may stay")}
 	case r.Verdict == NoWorse:
 		return []Suggestion{diff, r.offerApply("land it, as those tests failed before too")}
 	case r.Verdict == TestsChanged && len(r.Tests.Files) == 0:

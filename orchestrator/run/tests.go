@@ -34,6 +34,8 @@ type Test struct {
 	Place      Place   `json:"place,omitzero"`
 	// Subtests has those that fail, of a test whose runner counts it as one with all of them.
 	Subtests []Subtest `json:"subtests,omitempty"`
+	// Logged counts the entries in its log, if it fails, and its runner lets a test go on after an error.
+	Logged int `json:"logged,omitempty"`
 }
 
 // Subtest is one that has failed. Neither of its fields need be the same in every run.
@@ -119,7 +121,9 @@ type TestChange struct {
 	Before Outcome `json:"before"`
 	After  Outcome `json:"after"`
 	// Excused says that it fails, or flips, and does not count: it is in known_failures, or was flaky before.
-	Excused bool   `json:"excused,omitempty"`
+	Excused bool `json:"excused,omitempty"`
+	// Differs says that a test of its name fails on the baseline too, but in another way.
+	Differs bool   `json:"differs,omitempty"`
 	Message string `json:"message,omitempty"`
 }
 

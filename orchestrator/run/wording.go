@@ -203,8 +203,12 @@ func (c TestChange) Describe() string {
 	switch {
 	case c.Excused && c.After == TestFlaky:
 		return now + ", and is known to be flaky"
+	case c.Excused && c.Differs:
+		return now + " in a new way, and is in known_failures"
 	case c.Excused:
 		return now + ", and is in known_failures"
+	case c.Differs:
+		return now + " in a new way"
 	case c.Before == TestAbsent:
 		return "is new, and " + now
 	case c.Before == TestFailed:

@@ -4,15 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"aether/internal/phrase"
 	"aether/orchestrator/run"
 )
 
 // This file finds the new failures that go by the name of an old one.
 
 // compareNamesakes looks at the failing tests whose name, on the baseline, covers both a failure and a test that does
-// not fail. It notes those that are another than before, and returns those of which that cannot be known.
-func (x *examination) compareNamesakes(failed []string, before outcomes) (isUncertain map[string]bool) {
+// not fail. It notes those that are another than before, and returns a doubt for each of which that cannot be known.
+func (x *examination) compareNamesakes(failed []string, before outcomes) (doubts map[string]string) {
 	failedAt := map[run.Place]bool{}
 	for name, old := range before.Failures {
 		if x.aliases.former[name] != "" {
@@ -20,36 +19,47 @@ func (x *examination) compareNamesakes(failed []string, before outcomes) (isUnce
 		}
 		failedAt[old.Place] = true
 	}
-	isUncertain = map[string]bool{}
+	doubts = map[string]string{}
 	for _, name := range failed {
 		was := before.Failures[name].Place
 		switch now := x.tests[name].Place; {
 		case was.Count == 0:
 		case !now.IsComparable(was):
-			isUncertain[name] = true
+			doubts[name] = "a test of the same name passes and aether cannot tell which fails; give each a name of its own"
 		case !failedAt[now]:
 			x.anew[name] = run.TestPassed
 		}
 	}
-	return isUncertain
+	return doubts
 }
 
-// compareFailures looks at the tests that fail on both trees. A subtest that did not fail before is a new failure.
-// Another message may be one too, or a step towards a fix, so that is only pointed out.
-func (x *examination) compareFailures(failed []string, before outcomes) {
-	var changed []string
+// compareSubtests notes the tests that fail on both trees, but now in a subtest that did not fail before.
+func (x *examination) compareSubtests(failed []string, before outcomes) {
 	for _, name := range failed {
-		switch test := x.tests[name]; {
-		case test.Outcome != run.TestFailed || before.of(name) != run.TestFailed || x.anew[name] != "":
-		case before.Failures[name].lacksAnyOf(test.Subtests, x.placed.target.renaming.isEdited):
+		test := x.tests[name]
+		if test.Outcome == run.TestFailed && before.Failures[name].lacksAnyOf(test.Subtests, x.placed.target.renaming.isEdited) {
 			x.anew[name] = run.TestPassed
-		case !x.failsAsBefore(name, before):
-			changed = append(changed, name)
 		}
 	}
-	if len(changed) > 0 && x.isMain() {
-		x.progress.Notef("failing without the change too, but with another message: %s", phrase.Few(changed))
+}
+
+// doubtAbout says why a test that fails on both trees may hide a new failure all the same, or returns "".
+func (x *examination) doubtAbout(test string, before outcomes) string {
+	old, hasFailed := before.Failures[test]
+	switch {
+	case !hasFailed:
+	case x.tests[test].Logged > old.Logged:
+		return "it reports more than it does without the change; see whether those are new errors"
+	case !x.placed.target.renaming.keepsName(x.aliases.formerName(test), test):
+		return "it may be another test than " + x.aliases.formerName(test) + ", which fails alike without the change"
 	}
+	return ""
+}
+
+// failsOtherwise reports whether a test fails on both trees, but not in the same way.
+func (x *examination) failsOtherwise(test string, before outcomes) bool {
+	failsOnBoth := x.tests[test].Outcome == run.TestFailed && before.of(test) == run.TestFailed
+	return failsOnBoth && (x.anew[test] != "" || !x.failsAsBefore(test, before))
 }
 
 // findOwnFailures looks at the tests that still fail in a run that has left others out.

@@ -22,6 +22,7 @@ func differences(x *examination, before outcomes) (changes []run.TestChange) {
 				Before:  was,
 				After:   test.Outcome,
 				Excused: x.excused[name],
+				Differs: x.failsOtherwise(name, before),
 				Message: test.Message,
 			})
 		}

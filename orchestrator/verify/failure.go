@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
 
+	"aether/internal/lazy"
 	"aether/orchestrator/run"
 )
 
@@ -15,32 +15,45 @@ type failure struct {
 	Cause    string        `json:"cause"`
 	Place    run.Place     `json:"place,omitzero"`
 	Subtests []run.Subtest `json:"subtests,omitempty"`
+	Logged   int           `json:"logged,omitempty"`
 }
 
-// causeOf returns a digest of a test's message that stays the same when the test is moved or renamed, and in each run.
-// So it leaves out the words of the test's name, and all that has a digit: line numbers, addresses, times.
+// incidental matches what varies in the message of one and the same failure.
+var incidental = lazy.Regexp(strings.Join([]string{
+	`\S+\.\w+(:\d+)+`,          // a place in a file, or a port
+	`(\S+ )?\(?line \d+`,       // the same, in words
+	`thread '.*'( \(\d+\))?`,   // the thread of a Rust test
+	`goroutine \d+`,            // and of a Go test
+	`/tmp/\S+`,                 // a temporary file
+	`0x[0-9a-fA-F]{6,}`,        // an address
+	`\d[\d.]* ?(ns|µs|ms|s)\b`, // a duration
+}, "|"))
+
+// causeOf returns a digest of a test's message that stays the same when the test is moved or renamed.
 // OldNames turns the names that a change gives to the code back into the baseline's.
 func causeOf(test run.Test, oldNames map[string]string) string {
-	isInName := in(wordsOf(test.Name))
-	var words []string
-	for field := range strings.FieldsSeq(test.Message) {
-		if strings.ContainsFunc(field, unicode.IsDigit) {
-			continue
-		}
-		for _, word := range slices.DeleteFunc(wordsOf(field), isInName) {
-			words = append(words, cmp.Or(oldNames[word], word))
-		}
+	message := incidental().ReplaceAllString(test.Message, " ")
+	words := word().FindAllString(message, -1)
+	words = slices.DeleteFunc(words, in(word().FindAllString(withoutRow(test.Name), -1)))
+	for i, text := range words {
+		words[i] = cmp.Or(oldNames[text], text)
 	}
 	digest, _ := run.Digest(words) // it is only strings
 	return digest
 }
 
-func wordsOf(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' })
+// withoutRow cuts off the part of a test's name that may be made from its data, as in test_add[1-2] and TestAdd/1_2.
+func withoutRow(test string) string {
+	test, _, _ = strings.Cut(test, "[")
+	start := strings.LastIndex("::"+test, "::")
+	if end := strings.IndexAny(test[start:], "/ "); end >= 0 {
+		return test[:start+end]
+	}
+	return test
 }
 
 // lacksAnyOf reports whether some failing subtests are more, or others, than those of this failure.
-// A subtest is known by its description or its place, as either may vary. An edit of the test may change both.
+// A subtest is known by its description. As that may vary from run to run, its place will do too, unless tests are edited.
 func (f failure) lacksAnyOf(failing []run.Subtest, isEdited bool) bool {
 	if len(f.Subtests) == 0 {
 		return false
@@ -59,6 +72,7 @@ func (f failure) lacksAnyOf(failing []run.Subtest, isEdited bool) bool {
 		}
 	}
 	failing = slices.DeleteFunc(slices.Clone(failing), func(now run.Subtest) bool { return now.Index > last })
-	isOther := func(now run.Subtest) bool { return !digests[now.Digest] && !indexes[now.Index] }
-	return len(failing) > len(f.Subtests) || !isEdited && slices.ContainsFunc(failing, isOther)
+	return len(failing) > len(f.Subtests) || slices.ContainsFunc(failing, func(now run.Subtest) bool {
+		return !digests[now.Digest] && (isEdited || !indexes[now.Index])
+	})
 }

@@ -53,7 +53,7 @@ func (o *outcomes) learn(a checkRun) (hasNew bool) {
 func (o *outcomes) add(test run.Test) {
 	o.Tests[test.Name] = test.Outcome
 	if test.Outcome == run.TestFailed {
-		o.Failures[test.Name] = failure{Cause: causeOf(test, nil), Place: test.Place, Subtests: test.Subtests}
+		o.Failures[test.Name] = failure{Cause: causeOf(test, nil), Place: test.Place, Subtests: test.Subtests, Logged: test.Logged}
 	}
 }
 

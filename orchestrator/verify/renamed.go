@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"aether/internal/lazy"
 	"aether/orchestrator/run"
 )
 
@@ -40,6 +41,16 @@ func (r renaming) keyOf(test, cause string) string {
 		return cause
 	}
 	return cause + byLastName(r.newNames)(run.TestChange{Test: test})
+}
+
+var numbering = lazy.Regexp(`( ×|#)?\d+`)
+
+// keepsName reports whether two names differ only in their file, their class and their numbers, or follow the code.
+func (r renaming) keepsName(former, test string) bool {
+	lastName := func(name string) string {
+		return numbering().ReplaceAllString(byLastName(r.newNames)(run.TestChange{Test: name}), "")
+	}
+	return former == test || lastName(former) == lastName(test)
 }
 
 // aliases pairs the names of failing tests with those that they have on the baseline.
@@ -102,6 +113,7 @@ func (x *examination) findRenamed(ctx context.Context, failed []string, before o
 			lost[key] = append(lost[key], name)
 		}
 	}
+	hasNew := false
 	for _, name := range failed {
 		looksNew := before.of(name) == run.TestAbsent || how.isEdited && !x.failsAsBefore(name, before)
 		if !looksNew || x.tests[name].Outcome != run.TestFailed {
@@ -111,9 +123,24 @@ func (x *examination) findRenamed(ctx context.Context, failed []string, before o
 			former := lost[key][0]
 			lost[key] = lost[key][1:]
 			x.aliases.former[name], x.aliases.current[former] = former, name
+		} else if before.of(name) == run.TestAbsent {
+			hasNew = true
 		}
 	}
+	if hasNew && x.isMain() {
+		x.noteUnpaired(slices.Concat(slices.Collect(maps.Values(lost))...))
+	}
 	return x.baseline.confirmedOutcomesOf(ctx, x.placed.check, x.aliases.formerNames(failed), x.progress)
+}
+
+// noteUnpaired gives a way out to one who has rewritten an old failure so that it cannot be recognised.
+func (x *examination) noteUnpaired(lost []string) {
+	gone := slices.DeleteFunc(lost, func(test string) bool { return x.tests[test].Outcome != "" })
+	if len(gone) > 0 {
+		const note = "%s fails without the change, and did not run with it; " +
+			"if a new failure is that test rewritten, mark it as skipped, and apply with --accept-tests"
+		x.progress.Notef(note, slices.Min(gone))
+	}
 }
 
 // dropMistakenAliases is for an old failure that only seemed to be gone, as the runner had stopped before it.

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,15 +65,15 @@ func (x *examination) triage(ctx context.Context, failed []string, wasMeasured b
 		return false, err
 	}
 	renamed := x.aliases.rename(before)
-	isUncertain := x.compareNamesakes(failed, renamed)
-	x.compareFailures(failed, renamed)
+	doubts := x.compareNamesakes(failed, renamed)
+	x.compareSubtests(failed, renamed)
 	isBroken = len(x.anew) > 0
 	for _, name := range failed {
+		doubt := cmp.Or(doubts[name], x.doubtAbout(name, renamed))
 		switch failedBefore := renamed.of(name) == run.TestFailed; {
 		case slices.Contains(flipped, name), x.anew[name] != "":
-		case isKnown[name] && isUncertain[name]:
-			x.progress.Notef("%s is not excused, as a test of the same name passes and aether cannot tell which fails; "+
-				"give each a name of its own", name)
+		case isKnown[name] && doubt != "":
+			x.progress.Notef("%s is not excused, as %s", name, doubt)
 		case isKnown[name] && (failedBefore || x.isBaseline()):
 			x.excused[name] = true
 		case !failedBefore:

@@ -133,6 +133,7 @@ function describeMissing(found, total, search) {
 
 /** @param {TestChange} test */
 function pastOf(test) {
+  if (test.differs) return test.excused ? "excused: in known_failures, but fails in a new way" : "fails in a new way";
   if (test.excused) return test.after === "flaky" ? "excused: known to be flaky" : "excused: in known_failures";
   return test.after === "passed" && test.before === "failed" ? "fixed" : pastWords[test.before];
 }

@@ -61,6 +61,7 @@
  * @property {string} before
  * @property {string} after
  * @property {boolean} [excused]
+ * @property {boolean} [differs]
  * @property {string} [message]
  */
 

@@ -102,6 +102,7 @@ func (c *Collector) addTest(event protocol.Event) {
 			Message:    clip(event.Message, maxMessageSize),
 			DurationMS: int64(min(max(event.Milliseconds, 0), math.MaxInt32)),
 			Subtests:   digestSubtests(event.Subtests),
+			Logged:     event.Logged,
 		})
 	}
 }

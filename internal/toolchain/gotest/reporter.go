@@ -5,7 +5,11 @@ import (
 	"slices"
 
 	"aether/internal/evidence/testreport/protocol"
+	"aether/internal/lazy"
 )
+
+// logEntry matches the start of what t.Error or t.Log writes. The two look the same.
+var logEntry = lazy.Regexp(`(?m)^\s*\S+\.go:\d+: `)
 
 // reporter writes the session of one package.
 type reporter struct {
@@ -36,6 +40,9 @@ func (r *reporter) test(t *test, message string) {
 		Outcome:      t.outcome,
 		Message:      message,
 		Milliseconds: float64(t.duration.Milliseconds()),
+	}
+	if t.outcome == protocol.Failed {
+		event.Logged = len(logEntry().FindAllStringIndex(t.logs.String(), -1))
 	}
 	switch {
 	case len(r.only) > 0 && !r.only[name], r.omitsTestMain && name == "TestMain":

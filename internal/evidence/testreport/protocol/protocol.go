@@ -69,7 +69,7 @@ type Kind string
 // The kinds of event, with the fields that each has.
 const (
 	Start    Kind = "start"    // Runner
-	Test     Kind = "test"     // Name, Outcome, Message, Milliseconds, Subtests; once for each test, with its last outcome
+	Test     Kind = "test"     // Name, Outcome, Message, Milliseconds, Subtests, Logged; once for each test, with its last outcome
 	Error    Kind = "error"    // Name, Message; a failure that is no test's, such as a file that does not build
 	End      Kind = "end"      // NoTestCode
 	Measured Kind = "measured" // Paths: those of Measure that it looked out for. One with no Lines event never ran
@@ -96,6 +96,8 @@ type Event struct {
 	Milliseconds float64 `json:"ms,omitempty"`
 	// Subtests is for a failed test whose subtests are not reported as tests.
 	Subtests []Subtest `json:"subtests,omitempty"`
+	// Logged counts the entries in a failed test's log, if each of its errors makes one and does not end it.
+	Logged int `json:"logged,omitempty"`
 	// NoTestCode is the exit code with which the runner says that it has found no test, if that is not 0.
 	NoTestCode int      `json:"no_test_code,omitempty"`
 	Paths      []string `json:"paths,omitempty"`

@@ -2,22 +2,19 @@
 
 import functools
 import os
-import re
 import sys
 import traceback
 
 from _pytest.config import hookimpl
 
 from .protocol import ONLY, SHARD, SKIP, is_wanted
-from .session import FAILED, NO_TEST_CODE, PASSED, SKIPPED, Session, Subtests, is_in_runner, message_of
+from .session import FAILED, NO_TEST_CODE, PASSED, SKIPPED, Session, Subtests, is_in_runner, message_of, steady
 from .shard import in_shard
 
 # With these options pytest goes through the tests, and runs none.
 _LISTING_OPTIONS = ("collectonly", "showfixtures", "show_fixtures_per_test", "setuponly", "setupplan", "cacheshow")
 # The key by which an xdist worker knows that it works for the session that reports.
 _WORKER_KEY = "aether"
-# What is new in each run, in the id of a parameter: an object's address, and a name made by tempfile.
-_UNSTEADY = re.compile(r"(?<= at 0x)[0-9a-f]{6,}|(?<=/tmp/tmp)\w{8}")
 
 
 def patch_config(module: "ModuleType") -> None:
@@ -46,9 +43,9 @@ class _Selector:
     @hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, config: "Config", items: list) -> "Iterator[None]":
         yield  # other plug-ins may still change the names
-        unwanted = [item for item in items if not is_wanted(_steady(item.nodeid))]
+        unwanted = [item for item in items if not is_wanted(steady(item.nodeid))]
         if unwanted:
-            items[:] = [item for item in items if is_wanted(_steady(item.nodeid))]
+            items[:] = [item for item in items if is_wanted(steady(item.nodeid))]
             config.hook.pytest_deselected(items=unwanted)
 
     def _ignores(self, path: str) -> "bool | None":
@@ -159,11 +156,11 @@ class _Reporter:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         if not self._has_workers:  # xdist itself reports a worker's crash
-            self._session.begin_test(_steady(nodeid))
+            self._session.begin_test(steady(nodeid))
 
     @hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: "TestReport") -> None:
-        name = _steady(report.nodeid)
+        name = steady(report.nodeid)
         key = (name, id(getattr(report, "node", None)))
         reports = self._reports.setdefault(key, [])
         if report.when == "setup":  # a plug-in may be trying the test again
@@ -195,10 +192,6 @@ class _Reporter:
             self._session.test(name, FAILED, "pytest stopped while this test was running", seconds)
 
 
-def _steady(nodeid: str) -> str:
-    return _UNSTEADY.sub("...", nodeid)
-
-
 def _is_final(report: "TestReport") -> bool:
     """Reports whether an outcome is one of pytest's own, and not a plug-in's "rerun"."""
     return report.outcome in (PASSED, FAILED, SKIPPED)
@@ -212,7 +205,7 @@ def _failed_subtests(reports: list) -> list:
     subtests = Subtests()
     for report in reports:
         if _is_subtest(report):
-            subtests.add(_steady(report.head_line), report.failed)
+            subtests.add(report.head_line[len(report.location[2]):].strip(), report.failed)
         elif report.failed and not isinstance(report.longrepr, str):  # a string says only that subtests have failed
             subtests.add_own_failure()
     return subtests.failed()

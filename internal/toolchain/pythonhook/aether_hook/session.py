@@ -11,6 +11,8 @@ NO_TEST_CODE = 5
 
 _IN_RUNNER = "AETHER_IN_RUNNER"
 _COLOUR = r"\x1b\[[0-9;]*m"
+# What is new in each run, in the name of a parameter: an object's address, and a name made by tempfile.
+_UNSTEADY = re.compile(r"(?<= at 0x)[0-9a-f]{6,}|(?<=/tmp/tmp)\w{8}")
 
 
 def is_in_runner() -> bool:
@@ -31,6 +33,11 @@ def is_in_runner() -> bool:
 
 def _marker(pid: int) -> str:
     return "%s/python-%d.running" % (REPORTS, pid)
+
+
+def steady(name: str) -> str:
+    """Returns a test's name as it is in every run."""
+    return _UNSTEADY.sub("...", name)
 
 
 def message_of(cause: str, trace: str = "", output: str = "") -> str:
@@ -63,7 +70,7 @@ class Subtests:
     def add(self, description: str, has_failed: bool) -> None:
         self._count += 1
         if has_failed:
-            self._failed.append({"index": self._count, "name": description})
+            self._failed.append({"index": self._count, "name": steady(description)})
 
     def add_own_failure(self) -> None:
         self._failed.append({"index": self._count + 1, "name": ""})
@@ -94,6 +101,9 @@ class Session:
             self._has_provisional_event = True
 
     def test(self, name: str, outcome: str, message: str = "", seconds: float = 0, subtests: "list | None" = None) -> None:
+        if subtests and len(subtests) > 1:  # the message is the first one's
+            others = ["also fails: " + (one["name"] or "the test itself") for one in subtests[1:]]
+            message += "\n\n" + _shorten("\n".join(others), 5, 5, 500)
         self._write(event="test", name=name, outcome=outcome, message=message, ms=seconds * 1000, subtests=subtests or [])
 
     def error(self, name: str, message: str) -> None:
