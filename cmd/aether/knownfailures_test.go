@@ -206,6 +206,10 @@ func TestAGoTestWithMoreErrorsIsNotExcused(t *testing.T) {
 	w.aether(0, "trust")
 	w.endsAs(run.Verified, "sed -i 's/`z`/`y`/' m.go")
 	const breakRow = "sed -i 's/`a`/`y`/' m.go; "
-	w.expect(w.try("run", "--", "sh", "-c", breakRow), exitFailed, "no-worse", "but in a new way", "a is missing", "reports more")
+	worse := w.try("run", "--", "sh", "-c", breakRow)
+	w.expect(worse, exitFailed, "no-worse", "but in a new way", "a is missing", "reports more", "are no worse for it")
+	if strings.Contains(worse.stdout, "To excuse a test") {
+		t.Errorf("it asks to list what is listed:\n%s", worse.stdout)
+	}
 	w.endsAs(run.TestsChanged, breakRow+`sed -i 's/"a", //' m_test.go`)
 }

@@ -108,7 +108,7 @@ func (s Summary) exitCodesOnly() string {
 
 // oldFailures tells the reader of a no-worse run how later ones can be verified.
 func (s Summary) oldFailures() string {
-	if s.Run.Status != run.NoWorse || s.Run.TestTotals.Count(run.StillFailing) == 0 {
+	if s.Run.Status != run.NoWorse || s.Run.TestTotals.Count(run.StillFailing) == 0 || s.Run.FailsInANewWay() {
 		return ""
 	}
 	const advice = "To excuse a test that always fails, add it to the check's known_failures in aether.toml."

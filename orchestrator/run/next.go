@@ -105,6 +105,8 @@ func stepsByVerdict(r *Run) []Suggestion {
 		return []Suggestion{logs, onCommandLine("open a shell on this tree", "exec", "--run", r.ID)}
 	case r.Verdict == NoWorse && r.Evidence().NeedsItsTests():
 		return []Suggestion{diff, r.offerApply("if its edits to the tests are right, and the old failures may stay")}
+	case r.Verdict == NoWorse && r.FailsInANewWay():
+		return []Suggestion{diff, r.offerApply("if the tests that fail in a new way are no worse for it")}
 	case r.Verdict == NoWorse:
 		return []Suggestion{diff, r.offerApply("land it, as those tests failed before too")}
 	case r.Verdict == TestsChanged && len(r.Tests.Files) == 0:

@@ -127,6 +127,11 @@ type TestChange struct {
 	Message string `json:"message,omitempty"`
 }
 
+// FailsInANewWay reports whether an old failure that is not excused fails otherwise than on the baseline.
+func (r *Run) FailsInANewWay() bool {
+	return slices.ContainsFunc(r.TestDiff, func(test TestChange) bool { return test.Differs && !test.Excused })
+}
+
 // Effect is what a change does to one test.
 type Effect string
 
