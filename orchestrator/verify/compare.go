@@ -62,12 +62,15 @@ func withoutPairs(changes []run.TestChange, keyOf func(run.TestChange) string) (
 
 var word = lazy.Regexp(`[\pL\pN_$]+`)
 
-// byLastName gives a test the key that it keeps when its file moves, and when these names change.
+// lastName returns the part of a test's name that it keeps when its file moves, with these names changed.
+func lastName(test string, renames map[string]string) string {
+	last := test[strings.LastIndex("::"+test, "::"):]
+	return word().ReplaceAllStringFunc(last, func(name string) string { return cmp.Or(renames[name], name) })
+}
+
+// byLastName pairs the tests that have only moved, or followed these names.
 func byLastName(renames map[string]string) func(run.TestChange) string {
-	return func(change run.TestChange) string {
-		last := change.Test[strings.LastIndex("::"+change.Test, "::"):]
-		return word().ReplaceAllStringFunc(last, func(name string) string { return cmp.Or(renames[name], name) })
-	}
+	return func(change run.TestChange) string { return lastName(change.Test, renames) }
 }
 
 // byFile pairs the tests of one file or package, unless the one that is gone used to fail.

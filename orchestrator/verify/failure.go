@@ -52,6 +52,15 @@ func withoutRow(test string) string {
 	return test
 }
 
+// failsAsBefore reports whether a test fails on both trees, with the same cause.
+func (x *examination) failsAsBefore(test string, before outcomes) bool {
+	return x.tests[test].Outcome == run.TestFailed && before.Failures[test].Cause == x.causeOf(test)
+}
+
+func (x *examination) causeOf(test string) string {
+	return causeOf(x.tests[test], x.placed.target.renaming.oldNames)
+}
+
 // lacksAnyOf reports whether some failing subtests are more, or others, than those of this failure.
 // A subtest is known by its description. As that may vary from run to run, its place will do too, unless tests are edited.
 func (f failure) lacksAnyOf(failing []run.Subtest, isEdited bool) bool {

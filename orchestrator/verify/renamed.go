@@ -40,17 +40,15 @@ func (r renaming) keyOf(test, cause string) string {
 	if r.isEdited {
 		return cause
 	}
-	return cause + byLastName(r.newNames)(run.TestChange{Test: test})
+	return cause + lastName(test, r.newNames)
 }
 
 var numbering = lazy.Regexp(`( ×|#)?\d+`)
 
 // keepsName reports whether two names differ only in their file, their class and their numbers, or follow the code.
 func (r renaming) keepsName(former, test string) bool {
-	lastName := func(name string) string {
-		return numbering().ReplaceAllString(byLastName(r.newNames)(run.TestChange{Test: name}), "")
-	}
-	return former == test || lastName(former) == lastName(test)
+	unnumbered := func(name string) string { return numbering().ReplaceAllString(lastName(name, r.newNames), "") }
+	return former == test || unnumbered(former) == unnumbered(test)
 }
 
 // aliases pairs the names of failing tests with those that they have on the baseline.
@@ -130,6 +128,9 @@ func (x *examination) findRenamed(ctx context.Context, failed []string, before o
 	if hasNew && x.isMain() {
 		x.noteUnpaired(slices.Concat(slices.Collect(maps.Values(lost))...))
 	}
+	if len(x.aliases.former) == 0 {
+		return before, nil
+	}
 	return x.baseline.confirmedOutcomesOf(ctx, x.placed.check, x.aliases.formerNames(failed), x.progress)
 }
 
@@ -152,15 +153,6 @@ func (x *examination) dropMistakenAliases(before outcomes) {
 			x.blame(name, before.of(name))
 		}
 	}
-}
-
-// failsAsBefore reports whether a test fails on both trees, with the same cause.
-func (x *examination) failsAsBefore(test string, before outcomes) bool {
-	return x.tests[test].Outcome == run.TestFailed && before.Failures[test].Cause == x.causeOf(test)
-}
-
-func (x *examination) causeOf(test string) string {
-	return causeOf(x.tests[test], x.placed.target.renaming.oldNames)
 }
 
 // nameIn returns the name that one of this examination's tests has in another of the same check.
